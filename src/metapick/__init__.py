@@ -1,0 +1,45 @@
+"""metapick picks machine-learning models from experience."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from metapick.errors import InputError, MetapickError, MetapickWarning
+
+if TYPE_CHECKING:
+    from metapick.loading import load
+    from metapick.search.estimators import AutoClassifier, AutoRegressor
+    from metapick.stream.backtesting import backtest
+    from metapick.stream.estimators import StreamClassifier, StreamRegressor
+
+__version__ = "0.1.0"
+__all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
+    "InputError",
+    "MetapickError",
+    "MetapickWarning",
+    "StreamClassifier",
+    "StreamRegressor",
+    "backtest",
+    "load",
+]
+
+# Imported on first use: scikit-learn takes a second to load, and `metapick --help` needs none of it.
+_HOMES = {
+    "AutoClassifier": "search.estimators",
+    "AutoRegressor": "search.estimators",
+    "StreamClassifier": "stream.estimators",
+    "StreamRegressor": "stream.estimators",
+    "backtest": "stream.backtesting",
+    "load": "loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'metapick' has no attribute {name!r}")
+    return getattr(import_module(f"metapick.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from metapick.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Files and frames in, arrays out: the only place that tidies input."""

@@ -1,0 +1,1 @@
+"""Results on earlier datasets: the shipped ones, a user's own, and their builder."""

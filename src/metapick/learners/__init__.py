@@ -1,0 +1,1 @@
+"""What can be fitted, and the plain-array models that fitting gives."""

@@ -1,0 +1,1 @@
+"""Measures on arrays, their relations and their summaries."""

@@ -1,0 +1,1 @@
+"""From results on earlier datasets to an order of tests."""

@@ -1,0 +1,1 @@
+"""The budgeted search for tables, and its ensemble."""

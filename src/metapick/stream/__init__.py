@@ -1,0 +1,1 @@
+"""Choosing among learners while a stream drifts."""

@@ -1,0 +1,1 @@
+"""Running a workflow on given folds under a deadline."""
