@@ -1,0 +1,72 @@
+"""Fitted LightGBM and CatBoost models, kept in their native formats and parsed on first use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from metapick.data.archive import stored
+from metapick.learners.models import respond
+
+# Below this many rows, waking a second thread costs more than it saves.
+_ROWS_FOR_THREADS = 2000
+
+
+@stored("lightgbm")
+@dataclass
+class LightGBMModel:
+    text: bytes
+    classifies: bool
+
+    @classmethod
+    def of(cls, booster: Any, rounds: int | None = None) -> "LightGBMModel":
+        text = booster.model_to_string(num_iteration=rounds).encode()
+        return cls(text, any(b"\nobjective=" + kind in text[:500] for kind in (b"binary", b"multiclass")))
+
+    @cached_property
+    def _booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text.decode(), params={"verbosity": -1})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self.text, "classifies": self.classifies}
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        # Zero leaves the choice to OpenMP, which heeds the process's limits.
+        answers = self._booster.predict(X, num_threads=int(len(X) < _ROWS_FOR_THREADS))
+        return np.column_stack([1 - answers, answers]) if self.classifies and answers.ndim == 1 else answers
+
+
+@stored("catboost")
+@dataclass
+class CatBoostModel:
+    blob: bytes
+    classifies: bool
+    nominal: np.ndarray
+
+    @cached_property
+    def _booster(self) -> Any:
+        import catboost
+
+        return catboost.CatBoost().load_model(blob=self.blob)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"blob": self.blob, "classifies": self.classifies, "nominal": self.nominal}
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        scores = self._booster.predict(catboost_pool(X, self.nominal), "RawFormulaVal", thread_count=1)
+        return respond(scores.reshape(len(X), -1), self.classifies)
+
+
+def catboost_pool(X: np.ndarray, nominal: np.ndarray, **labels: np.ndarray | None) -> Any:
+    """CatBoost takes categories only as integers or text, so code columns go through a frame."""
+    import catboost
+    import pandas as pd
+
+    if not len(nominal):
+        return catboost.Pool(np.asfortranarray(X, np.float32), thread_count=1, **labels)
+    columns = dict(enumerate(X.T))
+    columns.update({int(at): np.nan_to_num(X[:, at], nan=-1).astype(np.int32) for at in nominal})
+    return catboost.Pool(pd.DataFrame(columns), cat_features=nominal.tolist(), thread_count=1, **labels)
