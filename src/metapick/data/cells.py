@@ -1,0 +1,169 @@
+"""What a whole column of cells holds. Each distinct value is parsed once, by the rules in values.py."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metapick.data.values import (
+    Notation,
+    as_label,
+    is_missing,
+    is_padded,
+    parse_boolean,
+    parse_date,
+    parse_number,
+    shown_notation,
+)
+from metapick.errors import InputError
+
+Parser = Callable[[Any], float | None]
+
+_SAMPLE = 300
+# Numbers with a few words among them ("unknown", a typing slip) are still numbers.
+_FEWEST_NUMBERS = 10
+_STRAY_SHARE = 0.05
+
+
+@dataclass
+class Cells:
+    """A column as its distinct values, and the index of each row's value (-1 for a null)."""
+
+    values: list[Any]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, column: Any) -> "Cells":
+        try:
+            codes, values = pd.factorize(column)
+        except (TypeError, NotImplementedError):  # lists or dicts in the cells
+            return cls.of(pd.Series(column, dtype=object).map(_hashable))
+        # As Python values, float32 would gain digits and nanosecond dates would become integers.
+        as_numpy = isinstance(values.dtype, np.dtype) and values.dtype.kind in "fmM"
+        return cls(list(np.asarray(values)) if as_numpy else values.tolist(), codes)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def spread(self, results: Iterable[Any], null: Any = math.nan, dtype: Any = float) -> np.ndarray:
+        """Give each row the result of its distinct value."""
+        return np.array([*results, null], dtype=dtype)[self.codes]
+
+    def sample(self) -> list[Any]:
+        """Some of the values that are not missing, from all over the column."""
+        return [value for value in self.values[:: len(self.values) // _SAMPLE + 1] if not is_missing(value)]
+
+    def first_row(self, index: int) -> int:
+        """The first row that holds a value, counted from 1."""
+        return int(np.argmax(self.codes == index)) + 1
+
+    def parse(self, parser: Parser, what: str, name: str, offset: int = 0) -> np.ndarray:
+        """Parse every row, or name the first one that is not `what`."""
+        results = [parser(value) for value in self.values]
+        if None in results:
+            at = results.index(None)
+            raise wrong_value(name, self.values[at], what, offset + self.first_row(at))
+        return self.spread(results)
+
+
+def _hashable(value: Any) -> Any:
+    return value if pd.api.types.is_scalar(value) else str(value)
+
+
+def wrong_value(name: str, value: Any, what: str, row: int | None = None) -> InputError:
+    place = f"Column {name!r}" if row is None else f"Row {row} of column {name!r}"
+    shown = f"{str(value)[:60]!r}"
+    if what == "a date" and parse_date(value, True) is not None and parse_date(value, False) is not None:
+        return InputError(
+            f"{place} holds {shown}, which may have the day or the month first. "
+            "Pass --dayfirst or --monthfirst, or in Python convert the column with pandas.to_datetime."
+        )
+    return InputError(f"{place} holds {shown}, which is not {what}. Correct it or leave the cell empty.")
+
+
+def kind_of(cells: Cells) -> str:
+    """One of "empty", "boolean", "number", "mostly number", "date" and "label"."""
+    sample = cells.sample()
+    if not sample and all(map(is_missing, cells.values)):
+        return "empty"
+    if all(parse_boolean(value, short=False) is not None for value in cells.values):
+        return "boolean"
+    if sum(map(_is_number, sample)) * 2 >= len(sample):
+        return _kind_of_numbers(cells)
+    return "date" if sum(map(_is_date, sample)) > (1 - _STRAY_SHARE) * len(sample) else "label"
+
+
+def _kind_of_numbers(cells: Cells) -> str:
+    if any(map(is_padded, cells.values)):
+        return "label"
+    stray = np.array([not _is_number(value) for value in cells.values])
+    if not stray.any():
+        return "number"
+    counts = cells.counts()
+    few = stray.sum() <= 2 or counts[stray].sum() <= _STRAY_SHARE * counts.sum()
+    return "mostly number" if few and (~stray).sum() >= _FEWEST_NUMBERS else "label"
+
+
+def _is_number(value: Any) -> bool:
+    return parse_number(value, ".") is not None or parse_number(value, ",") is not None
+
+
+def _is_date(value: Any) -> bool:
+    return parse_date(value, True) is not None or parse_date(value, False) is not None
+
+
+def notation_of(cells: Cells, kind: str) -> Notation:
+    """The notation that a column of numbers or dates proves. All of it is read only if a sample is silent."""
+    for values in (cells.sample(), cells.values):
+        shown = shown_notation(values)
+        if (shown.dayfirst if kind == "date" else shown.decimal) is not None:
+            break
+    return shown
+
+
+def case_matters(labels: Iterable[str]) -> bool:
+    """Whether labels are an alphabet in both cases, where `a` is no slip for `A`."""
+    letters = Counter(label.casefold() for label in set(labels) if len(label) == 1)
+    return sum(count > 1 for count in letters.values()) > 8
+
+
+class LabelIndex:
+    """Finds a label among known ones however it is written: 7 for 007, "1" for 1.0, TRUE for true."""
+
+    def __init__(self, labels: Iterable[Any]) -> None:
+        self._labels = [as_label(label) for label in labels]
+        self._exact = {label: at for at, label in enumerate(self._labels)}
+        self._looser: list[tuple[Callable[[str], Any], dict[Any, int | None]]] = []
+
+    def find(self, value: Any) -> int | None:
+        if isinstance(value, str) and value in self._exact:
+            return self._exact[value]
+        label = as_label(value)
+        if not label or label in self._exact:
+            return self._exact.get(label)
+        if not self._looser:
+            self._looser = [(key, self._index(key)) for key in (str.casefold, _meaning)]
+        for key, index in self._looser:
+            if (found := index.get(key(label))) is not None:
+                return found
+        return None
+
+    def _index(self, key: Callable[[str], Any]) -> dict[Any, int | None]:
+        index: dict[Any, int | None] = {}
+        for at, label in enumerate(self._labels):
+            loose = key(label)
+            index[loose] = None if loose in index else at
+        return index
+
+
+def _meaning(label: str) -> Any:
+    if label.isascii() and label.isdigit() and len(label) > 15:  # too long for a float to tell apart
+        return label.lstrip("0")
+    for meaning in (parse_number(label), parse_number(label, ","), parse_boolean(label, short=False)):
+        if meaning is not None and math.isfinite(meaning):
+            return meaning
+    return label

@@ -1,0 +1,210 @@
+"""The kinds of column, and how each turns its cells into numeric features."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metapick.data.archive import stored
+from metapick.data.cells import Cells, LabelIndex, wrong_value
+from metapick.data.values import Notation, as_label, parse_boolean, parse_date, parse_number
+
+_CALENDAR = ("time", "month", "day", "weekday", "hour")
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_MOST_WORDS = 128
+_MOST_TEXTS = 10_000
+
+
+@dataclass
+class Column:
+    """One input column. A subclass says how one cell is read, and may add a faster way for typed data."""
+
+    name: str
+    kind: ClassVar[str]
+    expected: ClassVar[str] = ""
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [self.name]
+
+    @property
+    def levels(self) -> int:
+        """The number of categories, or 0 if the features are numeric."""
+        return 0
+
+    def read(self, value: Any) -> float | None:
+        """The cell as a number: NaN if it is missing, None if it does not belong here."""
+        raise NotImplementedError
+
+    def encode_one(self, value: Any) -> Sequence[float]:
+        number = self.read(value)
+        if number is None:
+            raise wrong_value(self.name, value, self.expected)
+        return (number,)
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        """A row of features for each cell."""
+        return Cells.of(column).parse(self.read, self.expected, self.name)[:, None]
+
+
+@stored("column.identifier")
+@dataclass
+class IdentifierColumn(Column):
+    kind = "identifier"
+
+    @property
+    def feature_names(self) -> list[str]:
+        return []
+
+
+@stored("column.number")
+@dataclass
+class NumberColumn(Column):
+    """`lenient` reads other text as missing; it is set where the training rows had some, or no value at all."""
+
+    decimal: str | None = None
+    lenient: bool = False
+    kind = "number"
+    expected = "a number"
+
+    def read(self, value: Any) -> float | None:
+        number = parse_number(value, self.decimal)
+        if number is None:
+            number = parse_boolean(value, short=False)
+        return math.nan if number is None and self.lenient else number
+
+
+@stored("column.boolean")
+@dataclass
+class BooleanColumn(Column):
+    kind = "boolean"
+    expected = "true or false"
+
+    def read(self, value: Any) -> float | None:
+        # A third answer, such as "maybe", is like a category that training never saw.
+        flag = parse_boolean(value)
+        return math.nan if flag is None else flag
+
+
+@stored("column.category")
+@dataclass
+class CategoryColumn(Column):
+    """A code is a position in `categories`. Ordered categories give a numeric feature: their rank."""
+
+    categories: list[str]
+    ordered: bool = False
+    kind = "category"
+
+    @property
+    def levels(self) -> int:
+        return 0 if self.ordered else len(self.categories)
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.categories)
+
+    def read(self, value: Any) -> float:
+        code = self._index.find(value)
+        return math.nan if code is None else code
+
+
+@stored("column.date")
+@dataclass
+class DateColumn(Column):
+    """Days since 1970, and those of the calendar's parts that varied in training."""
+
+    parts: list[str]
+    dayfirst: bool | None = None
+    kind = "date"
+    expected = "a date"
+
+    @classmethod
+    def fit(cls, name: str, column: pd.Series, notation: Notation) -> "DateColumn":
+        features = cls(name, list(_CALENDAR), notation.dayfirst).encode(column)
+        varies = np.fmax.reduce(features) > np.fmin.reduce(features)
+        parts = [part for part, kept in zip(_CALENDAR, varies, strict=True) if kept or part == "time"]
+        return cls(name, parts, notation.dayfirst)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name} ({part})" for part in self.parts]
+
+    def read(self, value: Any) -> float | None:
+        seconds = parse_date(value, self.dayfirst)
+        return parse_date(value) if seconds is None else seconds
+
+    def encode_one(self, value: Any) -> Sequence[float]:
+        return self._features(np.array(super().encode_one(value)))[0].tolist()
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        if column.dtype.kind != "M":
+            return self._features(super().encode(column)[:, 0])
+        moments = column.to_numpy("M8[us]", na_value=np.datetime64("NaT", "us"))
+        return self._features(np.where(np.isnat(moments), np.nan, moments.view(np.int64) / 1e6))
+
+    def _features(self, seconds: np.ndarray) -> np.ndarray:
+        missing = np.isnan(seconds)
+        days = np.floor(np.where(missing, 0, seconds) / 86400).astype(np.int64)
+        months = days.view("M8[D]").astype("M8[M]")
+        calendar = {
+            "time": lambda: seconds / 86400,
+            "month": lambda: months.view(np.int64) % 12 + 1,
+            "day": lambda: days - months.astype("M8[D]").view(np.int64) + 1,
+            "weekday": lambda: (days + 3) % 7,
+            "hour": lambda: np.round(seconds - days * 86400, 3) / 3600,
+        }
+        features = np.array([calendar[part]() for part in self.parts], dtype=float).T
+        features[missing] = np.nan
+        return features
+
+
+@stored("column.text")
+@dataclass
+class TextColumn(Column):
+    """The number of words in a cell, and whether it has each word of the vocabulary."""
+
+    vocabulary: list[str]
+    kind = "text"
+
+    @classmethod
+    def fit(cls, name: str, texts: list[str]) -> "TextColumn":
+        sample = sorted(texts)[:: len(texts) // _MOST_TEXTS + 1]
+        counts = Counter(word for text in sample for word in set(_words(text)))
+        # The words that split the texts most evenly can say the most.
+        shared = [word for word, count in counts.items() if 1 < count < len(sample)]
+        shared.sort(key=lambda word: (abs(2 * counts[word] - len(sample)), word))
+        return cls(name, shared[:_MOST_WORDS])
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name} (words)", *(f"{self.name} (has {word})" for word in self.vocabulary)]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {word: at for at, word in enumerate(self.vocabulary, 1)}
+
+    def encode_one(self, value: Any) -> Sequence[float]:
+        return self._features([value])[0].tolist()
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        cells = Cells.of(column)
+        return self._features([*cells.values, None])[cells.codes]
+
+    def _features(self, values: list[Any]) -> np.ndarray:
+        features = np.zeros((len(values), len(self.vocabulary) + 1))
+        places = self._places
+        for row, value in zip(features, values, strict=True):
+            words = _words(as_label(value))
+            row[0] = len(words) or math.nan
+            row[[places[word] for word in words if word in places]] = 1
+        return features
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())

@@ -1,0 +1,127 @@
+"""Choosing the kind of each column from its training rows."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from metapick.data.cells import Cells, case_matters, kind_of, notation_of
+from metapick.data.columns import (
+    BooleanColumn,
+    CategoryColumn,
+    Column,
+    DateColumn,
+    IdentifierColumn,
+    NumberColumn,
+    TextColumn,
+)
+from metapick.data.identifiers import labels_identify, may_identify, named_as_identifier, numbers_identify
+from metapick.data.values import Notation, as_label, parse_number
+from metapick.errors import InputError, listing
+
+_MOST_CATEGORIES = 50_000
+_HEAD_ROWS = 32
+
+
+def infer_columns(
+    frame: pd.DataFrame, names: list[str], notation: Notation, keep: Collection[str], named: bool
+) -> tuple[list[Column], list[str]]:
+    """Return a `Column` for each of the frame's, and notes on what was decided."""
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    if "c" in kinds:
+        raise InputError(f"Complex data not supported: split column {names[kinds.index('c')]!r} in two.")
+    numeric = [at for at, kind in enumerate(kinds) if kind in "iuf"]
+    suspects: set[int] = set()
+    if named and numeric:
+        head = frame.iloc[:: len(frame) // _HEAD_ROWS + 1].iloc[:, numeric].to_numpy(float, na_value=np.nan)
+        suspects = set(np.compress(may_identify(head), numeric).tolist())
+    columns: list[Column] = []
+    notes: list[str] = []
+    for at, (name, kind) in enumerate(zip(names, kinds, strict=True)):
+        if kind in "iuf":
+            column: Column = NumberColumn(name)
+            if at in suspects and name not in keep:
+                column = _unless_identifier(column, frame.iloc[:, at].to_numpy(float, na_value=np.nan))
+        elif kind == "b":
+            column = BooleanColumn(name)
+        else:
+            column = _infer(name, frame.iloc[:, at], notation, name in keep, named, notes)
+        columns.append(column)
+    return columns, notes
+
+
+def _unless_identifier(column: Column, numbers: np.ndarray) -> Column:
+    return IdentifierColumn(column.name) if numbers_identify(column.name, numbers) else column
+
+
+def _infer(
+    name: str, series: pd.Series, notation: Notation, keep: bool, named: bool, notes: list[str]
+) -> Column:
+    if series.dtype.kind == "M":
+        return DateColumn.fit(name, series, notation)
+    declared = isinstance(series.dtype, pd.CategoricalDtype)
+    if declared and series.dtype.ordered:
+        return CategoryColumn(name, [as_label(label) for label in series.dtype.categories], ordered=True)
+    cells = Cells.of(series)
+    kind = "label" if declared and cells.values else kind_of(cells)
+    if kind == "empty":
+        notes.append(f"{name!r} has no values.")
+        return NumberColumn(name, lenient=True)
+    if kind == "boolean":
+        return BooleanColumn(name)
+    if kind == "label":
+        return _infer_labels(name, cells, keep, notes)
+    notation = notation_of(cells, kind).over(notation)
+    if kind == "date":
+        return DateColumn.fit(name, series, notation)
+    column = NumberColumn(name, notation.decimal, lenient=kind == "mostly number")
+    if column.lenient:
+        strays = [str(value) for value in cells.values if parse_number(value, column.decimal) is None]
+        notes.append(f"{name!r} is read as numbers, with {listing(sorted(strays), 3)} as missing.")
+    if keep or not named:
+        return column
+    return _unless_identifier(column, cells.parse(column.read, column.expected, name))
+
+
+def _infer_labels(name: str, cells: Cells, keep: bool, notes: list[str]) -> Column:
+    labels = [as_label(value) for value in cells.values]
+    counts = spelling_counts(labels, cells.counts().tolist())
+    rows = sum(counts.values())
+    phrases = sum(" " in label or (len(label) > 8 and label[0] >= "\u3040") for label in counts)
+    varied = len(counts) >= 20 and (len(counts) * 2 > rows or _mean_words(counts) >= 5)
+    if varied and phrases * 2 > len(counts) and not named_as_identifier(name):
+        text = TextColumn.fit(name, list(counts))
+        if text.vocabulary:
+            return text
+    if not keep and labels_identify(name, len(counts), rows):
+        return IdentifierColumn(name)
+    if len(counts) > _MOST_CATEGORIES:
+        notes.append(f"{name!r} keeps its {_MOST_CATEGORIES:,} commonest categories; the rest are missing.")
+    commonest = sorted(counts, key=lambda label: (-counts[label], label.casefold()))[:_MOST_CATEGORIES]
+    return CategoryColumn(name, sorted(commonest, key=_natural_order))
+
+
+def spelling_counts(labels: list[str], counts: list[int]) -> dict[str, int]:
+    """Rows per label, where spellings that differ in case alone count for the commonest of them."""
+    exact: Counter[str] = Counter()
+    for label, count in zip(labels, counts, strict=True):
+        exact[label] += count
+    exact.pop("", None)
+    if len({label.casefold() for label in exact}) == len(exact) or case_matters(exact):
+        return exact
+    spellings: dict[str, str] = {}
+    merged: Counter[str] = Counter()
+    for label in sorted(exact, key=lambda label: (-exact[label], label)):
+        merged[spellings.setdefault(label.casefold(), label)] += exact[label]
+    return merged
+
+
+def _mean_words(labels: Collection[str]) -> float:
+    return 1 + sum(label.count(" ") for label in labels) / len(labels)
+
+
+def _natural_order(label: str) -> tuple[float, str, str]:
+    number = parse_number(label)
+    return (math.inf if number is None or math.isnan(number) else number), label.casefold(), label
