@@ -31,6 +31,7 @@ class Ranker(ABC):
         self.workflows = results.workflows
         self._columns = dict(zip(self.workflows, range(len(self.workflows)), strict=True))
         self._unasked = np.ones(len(self.workflows), dtype=bool)
+        self._pending: set[int] = set()
         self._told: set[str] = set()
         self._best = 0.0
         self._expected_seconds: np.ndarray | None = None
@@ -42,6 +43,7 @@ class Ranker(ABC):
         if column is None:
             return None
         self._unasked[column] = False
+        self._pending.add(column)
         return self.workflows[column]
 
     def tell(self, workflow: str, score: float, seconds: float) -> None:
@@ -54,6 +56,7 @@ class Ranker(ABC):
         if column is not None and workflow not in self._told:
             self._told.add(workflow)
             self._unasked[column] = False
+            self._pending.discard(column)
             self._learn(column, score, max(seconds, LEAST_SECONDS))
         if score > self._best:
             self._best = score
@@ -75,7 +78,7 @@ class Ranker(ABC):
         """The column to test next; `candidates` has at least one."""
 
     def _learn(self, column: int, score: float, seconds: float) -> None:  # noqa: B027
-        """Take in one result, before `_best` does. A fixed order has nothing to learn."""
+        """Take in one result. A fixed order has nothing to learn."""
 
 
 class FixedOrder(Ranker):

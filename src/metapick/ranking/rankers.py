@@ -3,14 +3,22 @@
 from collections.abc import Mapping
 
 from metapick.errors import InputError, listing
+from metapick.ranking.active import ActiveTesting
 from metapick.ranking.adaptive import Adaptive
 from metapick.ranking.average import AverageRanking, AverageRankingStar, RandomOrder
 from metapick.ranking.base import Ranker, Setting
+from metapick.ranking.nearest import NearestDatasets
+from metapick.ranking.pruned import Pruned
 from metapick.ranking.results import DEFAULT_POWER, Results
+from metapick.ranking.surrogate import Surrogate
 
 RANKERS: dict[str, type[Ranker]] = {
     "ar": AverageRanking,
     "ar-star": AverageRankingStar,
+    "pruned": Pruned,
+    "active-testing": ActiveTesting,
+    "nearest": NearestDatasets,
+    "surrogate": Surrogate,
     "random": RandomOrder,
     "adaptive": Adaptive,
 }

@@ -46,6 +46,12 @@ class Results:
     def failed(self) -> np.ndarray:
         return self.tried & np.isnan(self.scores)
 
+    @property
+    def perfect_score(self) -> float:
+        """1, or 100 for scores that look like percentages, or well above the best on any other scale."""
+        best = np.nanmax(self.scores, initial=0.0)
+        return 1.0 if best <= 1 + 1e-9 else 100.0 if best <= 100 else 2 * float(best)
+
     def features_of(self, row: int) -> dict[str, float]:
         return dict(zip(self.feature_names, self.features[row].tolist(), strict=True))
 
