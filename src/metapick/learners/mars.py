@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metapick.learners.scaled_regressor import Scaled, ScaledRegressor
+from metapick.learners.scaled_regressor import Scaled, ScaledRegressor, require
 from metapick.learners.shaped_models import HingeSum, hinge
 
 # A column whose squared length shrinks to this share, once the basis is taken out, adds nothing to it.
@@ -38,10 +38,10 @@ class MARSRegressor(ScaledRegressor):
         self.threshold = threshold
 
     def _learn(self, X: Scaled, y: Scaled, weights: np.ndarray) -> HingeSum:
-        self._require("degree", 1)
-        self._require("max_terms", 3, optional=True)
-        self._require("penalty", 0.0, optional=True)
-        self._require("threshold", 0.0)
+        require(self, "degree", 1)
+        require(self, "max_terms", 3, optional=True)
+        require(self, "penalty", 0.0, optional=True)
+        require(self, "threshold", 0.0)
         max_terms = self.max_terms or min(200, max(20, 2 * np.count_nonzero(X.unit))) + 1
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         growth = _Growth(X.values.T.copy(), y.values, weights, self.degree)
@@ -84,6 +84,7 @@ class _Candidates:
         self._hinge_hinge = self._hinge_line - self.knots * (first - self.knots * zeroth)
         self._least_line = _COLLINEAR * self._line_line
         self._least_hinge = _COLLINEAR * (second + self.knots**2 * zeroth)
+        self._hinge_spread = self._hinge_hinge - (first - self.knots * zeroth) ** 2 / weights.sum()
         self._line_residual, self._hinge_residual = np.zeros_like(self._line_line), np.zeros_like(self.knots)
 
     def _products(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,12 +106,16 @@ class _Candidates:
         self._line_residual -= line * residual_part
         self._hinge_residual -= hinges * residual_part
 
-    def best(self) -> tuple[float, int, float | None]:
-        """The greatest fall in squared error, its feature, and its knot, or None for the line alone."""
+    def best(self, novelty: float) -> tuple[float, int, float | None]:
+        """The greatest fall in squared error, its feature, and its knot, or None for the line alone.
+
+        A hinge counts only if the share `novelty` of its variance is new to the basis.
+        """
         inverse = 1 / np.where(self._line_line > self._least_line, self._line_line, np.inf)
         beyond_line = self._hinge_hinge - self._hinge_line**2 * inverse
         product = self._hinge_residual - self._hinge_line * self._line_residual * inverse
-        hinge_gains = product**2 / np.where(beyond_line > self._least_hinge, beyond_line, np.inf)
+        is_new = beyond_line > self._least_hinge + novelty * self._hinge_spread
+        hinge_gains = product**2 / np.where(is_new, beyond_line, np.inf)
         gains = self._line_residual**2 * inverse + np.hstack([np.zeros_like(inverse), hinge_gains])
         row, place = divmod(int(np.argmax(gains >= gains.max() * (1 - _TIE))), gains.shape[1])
         return gains[row, place], int(self.features[row]), self.knots[row, place - 1] if place else None
@@ -148,10 +153,12 @@ class _Growth:
 
     def run(self, steps: int, threshold: float) -> None:
         least_gain = max(threshold, _COLLINEAR) * (self._residual @ self._residual)
-        for _ in range(steps):
+        for step in range(steps):
             gain, choice = least_gain, None
+            # As in earth, a small model takes no knot that nearly repeats an earlier one.
+            novelty = 0.01 if step < 7 else 1e-5
             for parent, candidates in self._candidates.items():
-                offer, feature, knot = candidates.best()
+                offer, feature, knot = candidates.best(novelty)
                 if offer > gain * (1 + _TIE):
                     gain, choice = offer, (parent, feature, knot)
             if choice is None:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metapick.learners.scaled_regressor import Scaled, ScaledRegressor
+from metapick.learners.scaled_regressor import Scaled, ScaledRegressor, require
 from metapick.learners.shaped_models import RidgeSum
 
 _STEP_SIZES = (1.0, 0.5, 0.25, 0.125)
 # Slopes are taken between points pooled over this share of the projections' interquartile range.
-_POOLING = 0.04
+# Where R's fine slopes stall in a ripple, coarse ones get a try.
+_POOLINGS = (0.04, 0.3)
 # On scaled data, a difference or a squared error this small is rounding.
 _ROUNDING = 1e-10
 
@@ -30,9 +31,9 @@ class PPRRegressor(ScaledRegressor):
         self.tol = tol
 
     def _learn(self, X: Scaled, y: Scaled, weights: np.ndarray) -> RidgeSum:
-        self._require("n_terms", 1)
-        self._require("max_iter", 1)
-        self._require("tol", 0.0)
+        require(self, "n_terms", 1)
+        require(self, "max_iter", 1)
+        require(self, "tol", 0.0)
         pursuit, residual = _Pursuit(X.values, weights), y.values
         terms: list[_Curve] = []
         for _ in range(self.n_terms):
@@ -116,20 +117,23 @@ class _Pursuit:
     def improve(self, curve: _Curve, target: np.ndarray, max_iter: int, tol: float) -> _Curve:
         """Turn the direction by Gauss-Newton steps, halving one that does not lower the error."""
         for _ in range(max_iter):
-            if curve.error < _ROUNDING:
-                break
-            step = self.regress(target - curve.fitted, _slopes(curve))
-            trials = (self.curve(curve.direction + size * step, target) for size in _STEP_SIZES)
-            before = curve.error
-            curve = next((trial for trial in trials if trial.error < before - _ROUNDING), curve)  # noqa: B023
-            if curve.error >= before * (1 - tol):
+            enough = curve.error * (1 - tol)
+            for pooling in _POOLINGS:
+                if curve.error >= max(enough, _ROUNDING):
+                    curve = self._step(curve, target, pooling)
+            if curve.error >= enough:
                 break
         return curve
 
+    def _step(self, curve: _Curve, target: np.ndarray, pooling: float) -> _Curve:
+        step = self.regress(target - curve.fitted, _slopes(curve, pooling))
+        trials = (self.curve(curve.direction + size * step, target) for size in _STEP_SIZES)
+        return next((trial for trial in trials if trial.error < curve.error - _ROUNDING), curve)
 
-def _slopes(curve: _Curve) -> np.ndarray:
+
+def _slopes(curve: _Curve, pooling: float) -> np.ndarray:
     """The curve's derivative at each row."""
-    cells = np.floor((curve.positions - curve.positions[0]) / (_POOLING * curve.scale))
+    cells = np.floor((curve.positions - curve.positions[0]) / (pooling * curve.scale))
     pools = np.cumsum(np.diff(cells, prepend=0) > 0)
     if pools[-1] == 0:
         return np.zeros(len(curve.points))

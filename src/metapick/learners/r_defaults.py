@@ -3,25 +3,25 @@
 Each takes finite numbers, so categories come one-hot encoded.
 """
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from metapick.learners.freezing import freeze
 from metapick.learners.mars import MARSRegressor
 from metapick.learners.models import Constant, Linear, Model
 from metapick.learners.ppr import PPRRegressor
-from metapick.learners.scaled_regressor import Scaled, ScaledRegressor
+from metapick.learners.scaled_regressor import Scaled, ScaledRegressor, require
 from metapick.learners.shaped_models import Standardised
-
-_TREES = 500
+from metapick.learners.trees import Trees
 
 
 def _rescaled(model: Model, X: Scaled, y: Scaled) -> Standardised:
@@ -60,33 +60,28 @@ class SVMRegressor(ScaledRegressor):
 
 
 class ForestRegressor(ScaledRegressor):
-    """R's `randomForest`: 500 trees, a third of the columns per split, and no split of 5 rows or fewer."""
+    """R's `randomForest`: a third of the columns per split, and no split of 5 rows or fewer.
 
-    def __init__(self, random_state: int | None = None) -> None:
+    Weights are the rows' odds of being drawn.
+    """
+
+    def __init__(self, random_state: int | None = None, n_estimators: int = 500) -> None:
         self.random_state = random_state
+        self.n_estimators = n_estimators
 
     def _learn(self, X: Scaled, y: Scaled, weights: np.ndarray) -> Model:
-        forest = RandomForestRegressor(
-            _TREES,
-            max_features=max(np.count_nonzero(X.unit) // 3, 1),
-            min_samples_split=4,
-            random_state=self.random_state,
-        )
-        return _rescaled(freeze(forest.fit(X.values, y.values, weights)), X, y)
+        n_tried, slots = np.count_nonzero(X.unit) // 3, np.zeros(len(weights), dtype=np.intp)
+        trees, self.in_bag_ = _forest(self, X, slots, y.values, weights, n_tried, node_size=5, link="value")
+        return _rescaled(trees, X, y)
 
 
-class SVMClassifier(ClassifierMixin, BaseEstimator):
-    """`svm` of R's e1071: a radial kernel with gamma 1 / columns, on a standardised table."""
-
+class _ScaledClassifier(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         scaled = Scaled.of(X, np.ones(len(X)))
-        model: Model = Constant(np.ones(1))
-        if len(self.classes_) > 1:
-            model = freeze(SVC(gamma=_gamma(scaled)).fit(scaled.values, codes))
-        self.model_ = Standardised(model, scaled.centre, scaled.factors)
+        self.model_ = Standardised(self._learn(scaled, codes), scaled.centre, scaled.factors)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -96,6 +91,66 @@ class SVMClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
+
+    @abstractmethod
+    def _learn(self, X: Scaled, codes: np.ndarray) -> Model:
+        """Return a model that predicts from scaled columns."""
+
+
+class SVMClassifier(_ScaledClassifier):
+    """`svm` of R's e1071: a radial kernel with gamma 1 / columns, on a standardised table."""
+
+    def _learn(self, X: Scaled, codes: np.ndarray) -> Model:
+        return freeze(SVC(gamma=_gamma(X)).fit(X.values, codes)) if codes.any() else Constant(np.ones(1))
+
+
+class ForestClassifier(_ScaledClassifier):
+    """R's `randomForest`: full trees, with the square root of the number of columns tried per split.
+
+    `in_bag_` counts, for each tree, how often it drew each row.
+    """
+
+    def __init__(self, random_state: int | None = None, n_estimators: int = 500) -> None:
+        self.random_state = random_state
+        self.n_estimators = n_estimators
+
+    def _learn(self, X: Scaled, codes: np.ndarray) -> Model:
+        n_tried, ones = math.isqrt(np.count_nonzero(X.unit)), np.ones(len(codes))
+        trees, self.in_bag_ = _forest(self, X, codes, ones, ones, n_tried, node_size=1, link="shares")
+        return trees
+
+
+def _forest(
+    settings: ForestRegressor | ForestClassifier,
+    X: Scaled,
+    slots: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    n_tried: int,
+    node_size: int,
+    link: str,
+) -> tuple[Trees, np.ndarray]:
+    """Return the trees, and how often each drew each row."""
+    from metapick.learners.forest_growth import grow_forest  # Numba is slow to load
+
+    require(settings, "n_estimators", 1)
+    generator = np.random.default_rng(check_random_state(settings.random_state).randint(2**31 - 1))
+    in_bag = generator.multinomial(len(weights), weights / weights.sum(), settings.n_estimators).astype(
+        np.int32
+    )
+    varying = np.flatnonzero(X.unit) if X.unit.any() else np.zeros(1, dtype=np.intp)
+    # Trees predict in single precision, so they must tell apart only what it can.
+    variables = np.ascontiguousarray(X.values[:, varying].T, dtype=np.float32)
+    orders, distinct = np.argsort(variables), np.empty_like(variables)
+    ordered, ranks = np.take_along_axis(variables, orders, axis=1), np.empty(variables.shape, np.uint32)
+    places = np.cumsum(np.diff(ordered, prepend=ordered[:, :1]) > 0, axis=1)
+    np.put_along_axis(ranks, orders, places, axis=1)
+    np.put_along_axis(distinct, places, ordered, axis=1)
+    roots, splits, leaves = grow_forest(ranks, slots, values, in_bag, max(n_tried, 1), node_size, generator)
+    below, above = distinct[splits[:, 0], splits[:, 1]], distinct[splits[:, 0], splits[:, 2]]
+    cuts = np.minimum((below + above) / 2, np.nextafter(above, below))
+    features, never = varying[splits[:, 0]].astype(np.int32), np.zeros(len(splits), dtype=bool)
+    return Trees(roots, features, cuts, never, splits[:, 3:].copy(), leaves.copy(), link), in_bag
 
 
 Factory = Callable[[int | None], BaseEstimator]
@@ -110,6 +165,6 @@ R_REGRESSORS: dict[str, Factory] = {
     "LR": lambda random_state: LeastSquaresRegressor(),
 }
 R_CLASSIFIERS: dict[str, Factory] = {
-    "RF": lambda random_state: RandomForestClassifier(_TREES, random_state=random_state),
+    "RF": ForestClassifier,
     "SVM": lambda random_state: SVMClassifier(),
 }

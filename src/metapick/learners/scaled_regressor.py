@@ -56,12 +56,13 @@ class ScaledRegressor(RegressorMixin, BaseEstimator, ABC):
     def _learn(self, X: Scaled, y: Scaled, weights: np.ndarray) -> Model:
         """Return a model that predicts from, and in, the original units."""
 
-    def _require(self, name: str, least: float, optional: bool = False) -> None:
-        """Check a setting, which must be whole if `least` is."""
-        value, whole = getattr(self, name), isinstance(least, int)
-        usable = isinstance(value, Integral if whole else Real) and least <= value < np.inf
-        if not usable and not (optional and value is None):
-            kind = "a whole number" if whole else "a number"
-            raise InputError(
-                f"{type(self).__name__}'s {name} must be {kind}, {least} or more, not {value!r}."
-            )
+
+def require(estimator: BaseEstimator, name: str, least: float, optional: bool = False) -> None:
+    """Check a setting, which must be whole if `least` is."""
+    value, whole = getattr(estimator, name), isinstance(least, int)
+    usable = isinstance(value, Integral if whole else Real) and least <= value < np.inf
+    if not usable and not (optional and value is None):
+        kind = "a whole number" if whole else "a number"
+        raise InputError(
+            f"{type(estimator).__name__}'s {name} must be {kind}, {least} or more, not {value!r}."
+        )
