@@ -1,18 +1,23 @@
 """What a whole column of cells holds. Each distinct value is parsed once, by the rules in values.py."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from metapick.data.values import (
+    EMPTY_MARKERS,
     Notation,
     as_label,
+    fold,
     is_missing,
+    is_number,
     is_padded,
     parse_boolean,
     parse_date,
@@ -24,6 +29,8 @@ from metapick.errors import InputError
 Parser = Callable[[Any], float | None]
 
 _SAMPLE = 300
+_LONG_SAMPLE = 50_000
+_SHORT_CODE = re.compile(r"[A-Z]{2,5}")
 # Numbers with a few words among them ("unknown", a typing slip) are still numbers.
 _FEWEST_NUMBERS = 10
 _STRAY_SHARE = 0.05
@@ -38,6 +45,9 @@ class Cells:
 
     @classmethod
     def of(cls, column: Any) -> "Cells":
+        if isinstance(column, pa.ChunkedArray):
+            encoded = column.dictionary_encode().combine_chunks()
+            return cls(encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy())
         try:
             codes, values = pd.factorize(column)
         except (TypeError, NotImplementedError):  # lists or dicts in the cells
@@ -82,6 +92,11 @@ def wrong_value(name: str, value: Any, what: str, row: int | None = None) -> Inp
             f"{place} holds {shown}, which may have the day or the month first. "
             "Pass --dayfirst or --monthfirst, or in Python convert the column with pandas.to_datetime."
         )
+    if what == "a number" and is_number(value):
+        return InputError(
+            f"{place} holds {shown}, where the mark may set off decimals or thousands. "
+            "Name the decimal mark with --decimal ',' or --decimal '.'."
+        )
     return InputError(f"{place} holds {shown}, which is not {what}. Correct it or leave the cell empty.")
 
 
@@ -109,7 +124,7 @@ def _kind_of_numbers(cells: Cells) -> str:
 
 
 def _is_number(value: Any) -> bool:
-    return parse_number(value, ".") is not None or parse_number(value, ",") is not None
+    return parse_number(value) is not None
 
 
 def _is_date(value: Any) -> bool:
@@ -117,18 +132,55 @@ def _is_date(value: Any) -> bool:
 
 
 def notation_of(cells: Cells, kind: str) -> Notation:
-    """The notation that a column of numbers or dates proves. All of it is read only if a sample is silent."""
-    for values in (cells.sample(), cells.values):
-        shown = shown_notation(values)
-        if (shown.dayfirst if kind == "date" else shown.decimal) is not None:
-            break
-    return shown
+    """The notation that a column of numbers or dates proves. All is read only if a sample leaves doubt."""
+    parse: Callable[[Any, Any], float | None] = parse_date if kind == "date" else parse_number
+    sample = cells.sample()
+    shown = shown_notation(sample)
+    if shown == Notation() and any(parse(value, None) is None for value in cells.values):
+        shown = shown_notation(cells.values)
+    return Notation(dayfirst=shown.dayfirst) if kind == "date" else Notation(shown.decimal)
 
 
-def case_matters(labels: Iterable[str]) -> bool:
-    """Whether labels are an alphabet in both cases, where `a` is no slip for `A`."""
-    letters = Counter(label.casefold() for label in set(labels) if len(label) == 1)
-    return sum(count > 1 for count in letters.values()) > 8
+def sample_of_distinct(column: Any) -> Cells | None:
+    """A sample of a long column whose values hardly ever repeat; None for any other column."""
+    if len(column) < 4 * _LONG_SAMPLE:
+        return None
+    # Whole runs of rows, so that repeats show whether they stand together or far apart.
+    starts = np.linspace(0, len(column) - 1000, _LONG_SAMPLE // 1000).astype(int)
+    runs = [
+        column.slice(at, 1000) if isinstance(column, pa.ChunkedArray) else column.iloc[at : at + 1000]
+        for at in starts
+    ]
+    joined = (
+        pd.concat(runs)
+        if isinstance(column, pd.Series)
+        else pa.chunked_array([chunk for run in runs for chunk in run.chunks])
+    )
+    cells = Cells.of(joined)
+    return cells if len(cells.values) >= 0.995 * _LONG_SAMPLE else None
+
+
+def missing_labels(labels: Collection[str]) -> set[str]:
+    """The labels of a file's column that stand for no value. `NA` is a label among codes such as US and EMEA."""
+    markers = {label for label in labels if is_missing(label)}
+    others = [label for label in labels if label not in markers]
+    if len(others) < 20 and {parse_boolean(label, short=False) for label in others} == {0, 1}:
+        return markers
+    is_code = not others or any(_SHORT_CODE.fullmatch(label) for label in others)
+    return {label for label in markers if label.lower() in EMPTY_MARKERS or (label == "NA" and not is_code)}
+
+
+def spellings_of(labels: list[str], counts: list[int]) -> dict[str, str] | None:
+    """Map each label to the commonest of its spellings; None for an alphabet, where `a` is no slip for `A`."""
+    letters = Counter(fold(label) for label in set(labels) if len(label) == 1)
+    if sum(count > 1 for count in letters.values()) > 8:
+        return None
+    rows: Counter[str] = Counter()
+    for label, count in zip(labels, counts, strict=True):
+        rows[label] += count
+    commonest: dict[str, str] = {}
+    ranked = sorted(sorted(rows), key=rows.__getitem__, reverse=True)
+    return {label: commonest.setdefault(fold(label), label) for label in ranked}
 
 
 class LabelIndex:
@@ -146,7 +198,7 @@ class LabelIndex:
         if not label or label in self._exact:
             return self._exact.get(label)
         if not self._looser:
-            self._looser = [(key, self._index(key)) for key in (str.casefold, _meaning)]
+            self._looser = [(key, self._index(key)) for key in (fold, _meaning)]
         for key, index in self._looser:
             if (found := index.get(key(label))) is not None:
                 return found
@@ -163,7 +215,7 @@ class LabelIndex:
 def _meaning(label: str) -> Any:
     if label.isascii() and label.isdigit() and len(label) > 15:  # too long for a float to tell apart
         return label.lstrip("0")
-    for meaning in (parse_number(label), parse_number(label, ","), parse_boolean(label, short=False)):
+    for meaning in (parse_number(label), parse_boolean(label, short=False)):
         if meaning is not None and math.isfinite(meaning):
             return meaning
     return label

@@ -13,10 +13,11 @@ import pandas as pd
 
 from metapick.data.archive import stored
 from metapick.data.cells import Cells, LabelIndex, wrong_value
-from metapick.data.values import Notation, as_label, parse_boolean, parse_date, parse_number
+from metapick.data.values import Notation, as_label, is_number, parse_boolean, parse_date, parse_number
 
 _CALENDAR = ("time", "month", "day", "weekday", "hour")
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_SPREADSHEET_DAYS_TO_1970 = 25_569
 _MOST_WORDS = 128
 _MOST_TEXTS = 10_000
 
@@ -68,15 +69,16 @@ class IdentifierColumn(Column):
 class NumberColumn(Column):
     """`lenient` reads other text as missing; it is set where the training rows had some, or no value at all."""
 
-    decimal: str | None = None
+    decimal: str | None = "."
     lenient: bool = False
     kind = "number"
     expected = "a number"
 
     def read(self, value: Any) -> float | None:
         number = parse_number(value, self.decimal)
-        if number is None:
-            number = parse_boolean(value, short=False)
+        if number is not None or is_number(value):
+            return number
+        number = parse_boolean(value, short=False)
         return math.nan if number is None and self.lenient else number
 
 
@@ -137,7 +139,10 @@ class DateColumn(Column):
 
     def read(self, value: Any) -> float | None:
         seconds = parse_date(value, self.dayfirst)
-        return parse_date(value) if seconds is None else seconds
+        # A spreadsheet that has lost a date's format shows its count of days.
+        if seconds is None and 10_000 <= (days := parse_number(value) or 0) < 100_000:
+            return round((days - _SPREADSHEET_DAYS_TO_1970) * 86400)
+        return seconds
 
     def encode_one(self, value: Any) -> Sequence[float]:
         return self._features(np.array(super().encode_one(value)))[0].tolist()

@@ -1,30 +1,165 @@
-"""Tables from files."""
+"""Tables from CSV, TSV, ARFF, Parquet and spreadsheet files, as frames with tidy, typed columns."""
 
-from collections.abc import Iterable, Iterator
+import dataclasses
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
-from metapick.data.atomic import PathLike, atomic_write
-from metapick.data.options import ReadOptions
+from metapick.data.arff import Arff
+from metapick.data.atomic import PathLike
+from metapick.data.columns import Column, NumberColumn
+from metapick.data.delimited import DelimitedText
+from metapick.data.frames import match_names
+from metapick.data.layout import UNNAMED, check_names, concatenate, data_rows
+from metapick.data.opening import UNPACKERS, open_text
+from metapick.data.options import DEFAULT_OPTIONS, ReadOptions
 from metapick.data.schema import Schema
+from metapick.data.tidying import Tidier
+from metapick.data.values import Notation
+from metapick.data.writing import write_csv
+from metapick.errors import InputError
+
+__all__ = ["ReadOptions", "iter_table", "read_table", "write_csv"]
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".parq", ".pq")
+_BATCH_CELLS = 2**21
+
+
+@dataclasses.dataclass
+class _Source:
+    """An open file. `tables` takes the columns that must stay text; `typed` formats declare their types."""
+
+    names: list[str]
+    tables: Callable[[list[str]], Iterator[pa.Table]]
+    typed: bool
+    separator: str | None = None
+    dayfirst: bool | None = None
 
 
 def read_table(
-    path: PathLike, options: ReadOptions | None = None, schema: Schema | None = None
+    path: PathLike, options: ReadOptions = DEFAULT_OPTIONS, schema: Schema | None = None
 ) -> pd.DataFrame:
-    return pd.read_parquet(path) if str(path).endswith(".parquet") else pd.read_csv(path)
+    """Read a file as numbers, dates and text, with a row for each of its data rows.
+
+    With `schema`, the columns that it knows are read as they were at fit, and the others stay as written.
+    """
+    (frame,) = _frames(Path(path), options, schema, whole=True)
+    return frame
 
 
 def iter_table(
-    path: PathLike, options: ReadOptions | None = None, schema: Schema | None = None
+    path: PathLike, options: ReadOptions = DEFAULT_OPTIONS, schema: Schema | None = None
 ) -> Iterator[pd.DataFrame]:
-    yield read_table(path, options, schema)
+    """Read like `read_table`, in one or more batches whose index runs on, so that memory stays bounded."""
+    return _frames(Path(path), options, schema, whole=False)
 
 
-def write_csv(path: PathLike | None, frames: Iterable[pd.DataFrame]) -> None:
-    text = pd.concat(frames).to_csv(index=False)
-    if path is None:
-        print(text, end="")
-        return
-    with atomic_write(path) as file:
-        file.write(text.encode())
+def _frames(path: Path, options: ReadOptions, schema: Schema | None, whole: bool) -> Iterator[pd.DataFrame]:
+    with _explained(path, options), ExitStack() as stack:
+        source = _open(path, options, stack, whole)
+        known = None if schema is None else _known_columns(schema, source.names)
+        as_text = [
+            name
+            for name in source.names
+            if known is not None and not isinstance(known.get(name), NumberColumn)
+        ]
+        asked = Notation(options.decimal, options.dayfirst).over(Notation(dayfirst=source.dayfirst))
+        tidier = Tidier(asked, source.separator, known, schema.notation if schema else Notation())
+        tables = source.tables(as_text) if source.typed else data_rows(source.tables(as_text))
+        start, padding = 0, None
+        for table in [concatenate(list(tables))] if whole else tables:
+            if padding is None:
+                padding = [
+                    name for name in source.names if name not in (known or ()) and _is_padding(name, table)
+                ]
+            table = tidier.tidy(table.drop_columns(padding), source.typed)
+            frame = table.to_pandas(date_as_object=False)
+            frame.index = pd.RangeIndex(start, start + len(frame))
+            tidier.notation.attach_to(frame)
+            start += len(frame)
+            yield frame
+
+
+def _known_columns(schema: Schema, names: list[str]) -> dict[str, Column]:
+    if not schema.named:
+        return dict(zip(names, schema.columns, strict=False))
+    places = match_names(names, [column.name for column in schema.used])
+    return {names[places[column.name]]: column for column in schema.used if column.name in places}
+
+
+def _is_padding(name: str, table: pa.Table) -> bool:
+    """Whether a column has no name and no values, as when every line ends in a separator."""
+    if not name.startswith(UNNAMED):
+        return False
+    return all(cell is None or not str(cell).strip() for cell in table[name].unique()[:3].to_pylist())
+
+
+def _open(path: Path, options: ReadOptions, stack: ExitStack, whole: bool) -> _Source:
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        from metapick.data.workbook import read_sheet
+
+        sheet = read_sheet(path, options.sheet)
+        return _Source(sheet.column_names, lambda _: iter([sheet]), typed=False)
+    if options.sheet is not None:
+        raise InputError("It is not a workbook, so --sheet does not apply.")
+    if suffix in _PARQUET:
+        return _open_parquet(path, stack, whole)
+    inner = Path(path.stem).suffix.lower() if suffix in UNPACKERS else suffix
+    if inner in (".json", ".jsonl", ".ndjson", ".feather", ".pkl", ".npy", ".pdf", ".metapick", ".tar"):
+        raise InputError(f"Tables are read from CSV, TSV, Parquet, ARFF and xlsx files, not {inner} files.")
+    text = stack.enter_context(open_text(path, options.encoding))
+    if inner == ".arff":
+        arff = Arff(text)
+        return _Source(arff.names, lambda _: arff.tables(), typed=True, dayfirst=arff.dayfirst)
+    delimited = DelimitedText(text, options.separator)
+    return _Source(delimited.names, delimited.tables, typed=False, separator=delimited.separator)
+
+
+def _open_parquet(path: Path, stack: ExitStack, whole: bool) -> _Source:
+    import pyarrow.parquet
+
+    path.open("rb").close()  # for Python's wording of a missing file
+    file = stack.enter_context(pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False))
+    fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
+    names = [field.name for field in fields]
+    check_names(names)
+    plain = pa.schema([(field.name, _plain_type(field.type)) for field in fields])
+
+    def tables(_as_text: list[str]) -> Iterator[pa.Table]:
+        at_once = whole or not file.metadata.num_rows
+        size = min(2**16, _BATCH_CELLS // max(len(names), 1))
+        for batch in [file.read(names)] if at_once else file.iter_batches(size, columns=names):
+            yield pa.table(batch.columns, names).cast(plain)
+
+    return _Source(names, tables, typed=True)
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), _plain_type(kind.value_type), kind.ordered)
+    return pa.string() if pa.types.is_large_string(kind) or pa.types.is_string_view(kind) else kind
+
+
+@contextmanager
+def _explained(path: Path, options: ReadOptions) -> Iterator[None]:
+    """Name the file in every failure to read it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"Cannot read {path}. It is not {options.encoding or 'UTF-8'} text. Name its encoding, such as "
+            "--encoding cp1252 or --encoding utf-16. A workbook, Parquet or compressed file needs its extension."
+        ) from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or f"It is cut short, damaged or of another format ({error})"
+        raise InputError(f"Cannot read {path}. {cause}.") from error

@@ -1,5 +1,6 @@
 """Any in-memory table as a pandas frame, and its columns by name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
@@ -107,10 +108,15 @@ def match_names(labels: list[str], names: Iterable[str]) -> dict[str, int]:
         loose: dict[str, list[int]] = {}
         for at, label in enumerate(labels):
             if label not in places:
-                loose.setdefault(fold(label), []).append(at)
+                loose.setdefault(_loosely(label), []).append(at)
         for name in [name for name, at in places.items() if at < 0]:
-            found = loose.pop(fold(name), [-1])
+            found = loose.pop(_loosely(name), [-1])
             if len(found) > 1:
                 raise InputError(f"{name!r} could mean any of {listing(labels[at] for at in found)}.")
             places[name] = found[0]
     return {name: at for name, at in places.items() if at >= 0}
+
+
+def _loosely(name: str) -> str:
+    """The same for "Customer ID", "customer_id" and "CustomerId"."""
+    return re.sub(r"(?<=\w)[ _](?=\w)", "", fold(name))

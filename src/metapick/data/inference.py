@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from metapick.data.cells import Cells, case_matters, kind_of, notation_of
+from metapick.data.cells import Cells, kind_of, notation_of, sample_of_distinct, spellings_of
 from metapick.data.columns import (
     BooleanColumn,
     CategoryColumn,
@@ -64,8 +64,10 @@ def _infer(
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     if declared and series.dtype.ordered:
         return CategoryColumn(name, [as_label(label) for label in series.dtype.categories], ordered=True)
-    cells = Cells.of(series)
-    kind = "label" if declared and cells.values else kind_of(cells)
+    cells = (None if keep else sample_of_distinct(series)) or Cells.of(series)
+    kind = kind_of(cells)
+    if declared and cells.values and kind not in ("boolean", "date"):
+        kind = "label"
     if kind == "empty":
         notes.append(f"{name!r} has no values.")
         return NumberColumn(name, lenient=True)
@@ -76,7 +78,7 @@ def _infer(
     notation = notation_of(cells, kind).over(notation)
     if kind == "date":
         return DateColumn.fit(name, series, notation)
-    column = NumberColumn(name, notation.decimal, lenient=kind == "mostly number")
+    column = NumberColumn(name, notation.decimal or ".", lenient=kind == "mostly number")
     if column.lenient:
         strays = [str(value) for value in cells.values if parse_number(value, column.decimal) is None]
         notes.append(f"{name!r} is read as numbers, with {listing(sorted(strays), 3)} as missing.")
@@ -86,8 +88,7 @@ def _infer(
 
 
 def _infer_labels(name: str, cells: Cells, keep: bool, notes: list[str]) -> Column:
-    labels = [as_label(value) for value in cells.values]
-    counts = spelling_counts(labels, cells.counts().tolist())
+    counts = _rows_per_label(cells)
     rows = sum(counts.values())
     phrases = sum(" " in label or (len(label) > 8 and label[0] >= "\u3040") for label in counts)
     varied = len(counts) >= 20 and (len(counts) * 2 > rows or _mean_words(counts) >= 5)
@@ -103,19 +104,14 @@ def _infer_labels(name: str, cells: Cells, keep: bool, notes: list[str]) -> Colu
     return CategoryColumn(name, sorted(commonest, key=_natural_order))
 
 
-def spelling_counts(labels: list[str], counts: list[int]) -> dict[str, int]:
-    """Rows per label, where spellings that differ in case alone count for the commonest of them."""
-    exact: Counter[str] = Counter()
+def _rows_per_label(cells: Cells) -> Counter[str]:
+    labels, counts = [as_label(value) for value in cells.values], cells.counts().tolist()
+    spellings = spellings_of(labels, counts) or {}
+    rows: Counter[str] = Counter()
     for label, count in zip(labels, counts, strict=True):
-        exact[label] += count
-    exact.pop("", None)
-    if len({label.casefold() for label in exact}) == len(exact) or case_matters(exact):
-        return exact
-    spellings: dict[str, str] = {}
-    merged: Counter[str] = Counter()
-    for label in sorted(exact, key=lambda label: (-exact[label], label)):
-        merged[spellings.setdefault(label.casefold(), label)] += exact[label]
-    return merged
+        rows[spellings.get(label, label)] += count
+    rows.pop("", None)
+    return rows
 
 
 def _mean_words(labels: Collection[str]) -> float:

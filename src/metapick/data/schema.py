@@ -12,7 +12,7 @@ from metapick.data.archive import stored
 from metapick.data.columns import Column, NumberColumn
 from metapick.data.frames import as_frame, as_table, find_positions, match_names
 from metapick.data.inference import infer_columns
-from metapick.data.limits import MAX_COLUMNS
+from metapick.data.limits import check_width
 from metapick.data.values import Notation
 from metapick.errors import InputError, listing
 
@@ -44,15 +44,14 @@ class Schema:
                 raise InputError(
                     f"The table has 0 {what}(s) (shape={frame.shape}) while a minimum of 1 is required."
                 )
-        if frame.shape[1] > MAX_COLUMNS:
-            raise InputError(f"The table has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+        check_width(frame.shape[1])
         labels = frame.columns.tolist()
         named = _are_names(labels)
         names = [str(label) if named else f"x{label}" for label in labels]
         match_names(names, names)
         asked = [keep] if isinstance(keep, str) else [str(name) for name in keep]
         kept = {names[at] for at in find_positions(names, asked)}
-        notation = Notation(**frame.attrs.get("notation", {}))
+        notation = Notation.of(frame)
         columns, notes = infer_columns(frame, names, notation, kept, named)
         if all(column.kind == "identifier" for column in columns):
             columns, notes = infer_columns(frame, names, notation, set(names), named)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from metapick.data.archive import stored
-from metapick.data.cells import Cells, LabelIndex, kind_of, notation_of
+from metapick.data.cells import Cells, LabelIndex, kind_of, missing_labels, notation_of
 from metapick.data.limits import MAX_CLASSES
-from metapick.data.values import as_label, is_null, parse_boolean, parse_number
+from metapick.data.values import Notation, as_label, is_null, parse_boolean, parse_number
 from metapick.errors import InputError, listing
 
 TASKS = ("classification", "regression")
@@ -56,7 +56,7 @@ class Target:
         """Return each label's index in `classes`, or floats for regression."""
         labels = _labelled(y)
         if self.classes is None:
-            return _as_numbers(labels)
+            return _as_numbers(labels, Notation.of(y))
         cells = Cells.of(labels)
         codes = [self.code_of(value) for value in cells.values]
         if None in codes:
@@ -88,8 +88,20 @@ class Target:
 
 
 def unlabelled(y: Any) -> np.ndarray:
-    """Mark the rows whose label is missing, blank or infinite."""
+    """Mark the rows of a file whose label is blank, infinite, or a word such as `N/A` that stands for none."""
     labels = _as_vector(y)
+    if labels.dtype.kind in "biuf":
+        return _lacking(labels)
+    cells = Cells.of(labels)
+    texts = [as_label(value) for value in cells.values]
+    if "number" in kind_of(cells):
+        markers = {text for text in texts if not math.isfinite(parse_number(text) or 0)}
+    else:
+        markers = missing_labels(texts)
+    return _lacking(labels) | cells.spread((text in markers for text in texts), True, bool)
+
+
+def _lacking(labels: np.ndarray) -> np.ndarray:
     if labels.dtype.kind in "biuf":
         return ~np.isfinite(labels)
     cells = Cells.of(labels)
@@ -128,7 +140,7 @@ def _as_vector(y: Any, warn: bool = False) -> np.ndarray:
 
 def _labelled(y: Any, warn: bool = False) -> np.ndarray:
     labels = _as_vector(y, warn)
-    _refuse_rows(unlabelled(labels))
+    _refuse_rows(_lacking(labels))
     return labels
 
 
@@ -141,11 +153,11 @@ def _refuse_rows(missing: np.ndarray) -> None:
         )
 
 
-def _as_numbers(labels: np.ndarray) -> np.ndarray:
+def _as_numbers(labels: np.ndarray, notation: Notation | None = None) -> np.ndarray:
     if labels.dtype.kind in "biuf":
         return labels.astype(float)
     cells = Cells.of(labels)
-    decimal = notation_of(cells, "number").decimal
+    decimal = notation_of(cells, "number").over(notation or Notation()).decimal or "."
     numbers = [parse_number(value, decimal) for value in cells.values]
     if None in numbers:
         at = numbers.index(None)

@@ -23,7 +23,19 @@ EMPTY_MARKERS = frozenset(
     {"", "?", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
-MISSING_MARKERS = EMPTY_MARKERS | {"na", "n.a.", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."}
+MISSING_MARKERS = EMPTY_MARKERS | {
+    "na",
+    "n.a.",
+    "none",
+    "nil",
+    "missing",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+    "..",
+}
 
 _BOOLEANS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SHORT_BOOLEANS = {"t": 1.0, "y": 1.0, "1": 1.0, "f": 0.0, "n": 0.0, "0": 0.0}
@@ -31,7 +43,7 @@ _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
 _CURRENCY = r"(?:[$€£¥₹₩₽]|R\$|US\$|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?) ?(?:{_CURRENCY} ?)?(?P<inner>-?)(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
-    rf"(?P<power>[eE][-+]?\d+)? ?(?:(?P<percent>%)|{_CURRENCY})?(?P<after>-?)(?(open)\))",
+    rf"(?:[eE](?P<power>[-+]?\d{{1,4}}))? ?(?:(?P<percent>%)|{_CURRENCY})?(?P<after>-?)(?(open)\))",
     re.ASCII,
 )
 _DIGITS = {
@@ -40,7 +52,8 @@ _DIGITS = {
     )
     for point, group in ((".", ","), (",", r"\."))
 }
-_TYPESET = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
+_TYPESET = str.maketrans("\u2212\u2010\u2013\u2014\u2018\u2019\u201c\u201d", "----''\"\"")
+_NO_GROUPING = str.maketrans("", "", ".,' ")
 _PADDED = re.compile(r"0\d+")
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -68,6 +81,14 @@ class Notation:
     decimal: str | None = None
     dayfirst: bool | None = None
 
+    @classmethod
+    def of(cls, data: Any) -> "Notation":
+        """The notation of the file that a frame or one of its columns was read from."""
+        return cls(**getattr(data, "attrs", {}).get("metapick_notation", {}))
+
+    def attach_to(self, frame: pd.DataFrame) -> None:
+        frame.attrs["metapick_notation"] = {"decimal": self.decimal, "dayfirst": self.dayfirst}
+
     def over(self, other: "Notation") -> "Notation":
         """This notation, with its gaps filled from `other`."""
         dayfirst = other.dayfirst if self.dayfirst is None else self.dayfirst
@@ -75,8 +96,11 @@ class Notation:
 
 
 def fold(text: str) -> str:
-    """Text without its letter case and stray spaces."""
-    return squeeze(text).casefold()
+    """Text without its letter case, stray spaces, typographic forms or the full stop after a word."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPESET)
+    text = squeeze(text).casefold()
+    return text[:-1] if text[-1:] == "." and text[-3:-1].isalpha() and len(text) > 2 else text
 
 
 def squeeze(text: str) -> str:
@@ -112,34 +136,62 @@ def as_label(value: Any) -> str:
     return whole[1] if whole else text
 
 
+def is_number(value: Any) -> bool:
+    """Whether a cell holds a number, in any notation."""
+    number = parse_number(value)
+    return number is not None and not math.isnan(number)
+
+
 def parse_number(value: Any, decimal: str | None = ".") -> float | None:
-    """Read a number, with any thousands separators, currency sign, percent sign or accountant's brackets."""
+    """Read a number, with any thousands separators, currency sign, percent sign or accountant's brackets.
+
+    `decimal` settles numbers such as 1,234 and 1.234 that read either way; with None they give None.
+    """
     if not isinstance(value, str):
-        if is_null(value):
-            return math.nan
-        if isinstance(value, dt.timedelta | np.timedelta64):
-            return pd.Timedelta(value).total_seconds()
-        return parse_number(str(value)) if isinstance(value, int) and abs(value) > 1e300 else _real(value)
-    if "_" not in value and (decimal != "," or "." not in value):
-        try:
-            return float(value)
-        except ValueError:
-            pass
-    if is_missing(value):
+        return _from_object(value)
+    if decimal == "." and (number := _plain(value)) is not None:
+        return number
+    point, comma = _readings(value)
+    if point is None or comma is None or point == comma or math.isnan(point):
+        return comma if point is None else point
+    return {".": point, ",": comma}.get(decimal or "")
+
+
+def _from_object(value: Any) -> float | None:
+    if is_null(value):
         return math.nan
-    parts = _DECORATED.fullmatch(value.translate(_TYPESET).strip())
-    digits = parts and _DIGITS[decimal or "."].fullmatch(parts["digits"])
-    if not parts or not digits or not (digits[1] or digits[2]):
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return pd.Timedelta(value).total_seconds()
+    try:
+        return float(value) if isinstance(value, Real | Decimal | np.bool_) else None
+    except OverflowError:
+        return math.inf
+
+
+def _plain(text: str) -> float | None:
+    try:
+        return None if "_" in text else float(text)
+    except ValueError:
         return None
-    whole = "".join(filter(str.isdigit, digits[1]))
-    number = float(f"{whole}.{digits[2] or 0}{parts['power'] or ('e-2' if parts['percent'] else '')}")
-    if parts["power"] and parts["percent"]:
-        number /= 100
+
+
+def _readings(text: str) -> tuple[float | None, float | None]:
+    """The value of some text with a decimal point, and with a decimal comma."""
+    if "." not in text and (number := _plain(text)) is not None:
+        return number, number
+    if is_missing(text):
+        return math.nan, math.nan
+    parts = _DECORATED.fullmatch(text.strip() if text.isascii() else fold(text).upper())
+    return (_reading(parts, "."), _reading(parts, ",")) if parts else (_plain(text), None)
+
+
+def _reading(parts: re.Match[str], decimal: str) -> float | None:
+    digits = _DIGITS[decimal].fullmatch(parts["digits"])
+    if not digits or not (digits[1] or digits[2]):
+        return None
+    power = int(parts["power"] or 0) - (2 if parts["percent"] else 0)
+    number = float(f"{digits[1].translate(_NO_GROUPING)}.{digits[2] or 0}e{power}")
     return -number if parts["open"] or "-" in (parts["sign"], parts["inner"], parts["after"]) else number
-
-
-def _real(value: Any) -> float | None:
-    return float(value) if isinstance(value, Real | Decimal | np.bool_) else None
 
 
 def parse_boolean(value: Any, *, short: bool = True) -> float | None:
@@ -163,7 +215,7 @@ def parse_date(value: Any, dayfirst: bool | None = None) -> float | None:
         return (value.replace(tzinfo=None) - (value.utcoffset() or dt.timedelta()) - _EPOCH).total_seconds()
     if not isinstance(value, str | dt.date | dt.time):
         return None
-    text = fold(str(value))
+    text = squeeze(str(value)).lower()
     if parts := _TIME_OF_DAY.fullmatch(text):
         return _seconds_into_day(parts)
     if not (parts := _DATE.fullmatch(text)):
@@ -221,7 +273,7 @@ def shown_notation(values: Iterable[Any]) -> Notation:
     for text in values:
         if not isinstance(text, str):
             continue
-        point, comma = parse_number(text, "."), parse_number(text, ",")
+        point, comma = _readings(text)
         if (point is None) != (comma is None):
             marks.add("," if point is None else ".")
         elif point is None:
