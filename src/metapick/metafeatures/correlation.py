@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metapick.metafeatures import kernels
+from metapick.metafeatures import kernels, pair_kernels
 
 
 def keep_uncorrelated(past: np.ndarray, dependent: np.ndarray, threshold: float = 0.9) -> np.ndarray:
@@ -22,5 +22,5 @@ def keep_uncorrelated(past: np.ndarray, dependent: np.ndarray, threshold: float 
     for independent in np.flatnonzero(varies & ~dependent):
         open_ones = np.flatnonzero(keep & varies & dependent & ~(complete & complete[independent]))
         pairs = np.column_stack([open_ones, np.full(len(open_ones), independent)])
-        keep[open_ones[np.abs(kernels.correlations(centred, centred, pairs)) > threshold]] = False
+        keep[open_ones[np.abs(pair_kernels.correlations(centred, centred, pairs)) > threshold]] = False
     return keep

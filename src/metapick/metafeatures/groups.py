@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metapick.metafeatures import kernels, relations
+from metapick.metafeatures import kernels, pair_kernels, relations
 from metapick.metafeatures.complexity import Complexity, bounded_sample, complexity
 from metapick.metafeatures.relations import all_pairs, pairs_among, pairs_between
 from metapick.metafeatures.variables import Variables, View
@@ -134,7 +134,7 @@ def _performance(view: View) -> Iterator[Block]:
     between = [
         loss[first] / loss[second],
         spread[first] / spread[second],
-        kernels.correlations(centred, centred, named),
+        pair_kernels.correlations(centred, centred, named),
     ]
     yield Block((f"{name}_ratio", "error_sd_ratio", "diversity"), subset, np.array(between), pairs.names)
 

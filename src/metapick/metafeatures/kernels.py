@@ -1,4 +1,4 @@
-"""The compiled loops. Each takes C-ordered matrices with one *row* per variable and NaN for missing values.
+"""The compiled loops over single variables. Each takes C-ordered matrices with one *row* per variable and NaN for missing values.
 
 `ordered` is such a matrix with each row sorted, so with its NaN last.
 """
@@ -7,11 +7,9 @@ import numpy as np
 from numba import njit
 
 # Sums may be reordered, so that they vectorise; NaN keeps its meaning.
-_summing = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
-_exact = njit(cache=True, error_model="numpy")
+summing = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+exact = njit(cache=True, error_model="numpy")
 
-# A spread this small beside the sum of squares that it was taken from is rounding error.
-_ROUNDING = 1e-12
 _KL_BINS = 10
 _HISTOGRAM_BINS = 100
 
@@ -23,7 +21,22 @@ NOMINAL_MEASURES = ("entropy", "gini", "majority_share", "categories")
 SHIFT_MEASURES = ("kl_divergence", "discrepancy")
 
 
-@_exact
+@exact
+def as_variables(rows: np.ndarray, is_nominal: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The columns of `rows` as variables with NaN for infinity, and whether any code is negative."""
+    variables, negative = np.empty((rows.shape[1], rows.shape[0])), False
+    for start in range(0, len(rows), 128):  # A few rows at a time stay in the cache.
+        chunk = rows[start : start + 128]
+        for variable in range(len(variables)):
+            out, nominal = variables[variable, start : start + 128], is_nominal[variable]
+            for at in range(len(chunk)):
+                value = chunk[at, variable]
+                out[at] = value if np.isfinite(value) else np.nan
+                negative |= nominal & (value < 0)
+    return variables, negative
+
+
+@exact
 def _known(ordered: np.ndarray) -> np.ndarray:
     size = len(ordered)
     while size and np.isnan(ordered[size - 1]):
@@ -31,7 +44,35 @@ def _known(ordered: np.ndarray) -> np.ndarray:
     return ordered[:size]
 
 
-@_summing
+@exact
+def _move(values: np.ndarray, origin: float, span: float, out: np.ndarray) -> None:
+    factor = 1 / span if span > 0 else 1.0
+    for at in range(len(values)):
+        out[at] = (values[at] - origin) * factor
+
+
+@summing
+def _lagged_products(values: np.ndarray, mean: float) -> float:
+    total = 0.0
+    for at in range(len(values) - 1):
+        total += (values[at] - mean) * (values[at + 1] - mean)
+    return total
+
+
+@summing
+def _mean_and_size(values: np.ndarray) -> tuple[float, float]:
+    """The mean of the known values, and of their absolute values."""
+    n, total, size = 0, 0.0, 0.0
+    for at in range(len(values)):
+        known = not np.isnan(values[at])
+        value = values[at] if known else 0.0
+        n += known
+        total += value
+        size += abs(value)
+    return total / n, size / n
+
+
+@summing
 def _moments(values: np.ndarray) -> tuple[float, float, float, float]:
     """The mean, and the sums of the deviations' second, third and fourth powers."""
     mean = second = third = fourth = 0.0
@@ -47,30 +88,29 @@ def _moments(values: np.ndarray) -> tuple[float, float, float, float]:
     return mean, second, third, fourth
 
 
-@_exact
+@exact
 def _quantile(ordered: np.ndarray, share: float) -> float:
     position = share * (len(ordered) - 1)
     below = int(position)
     return ordered[below] + (position - below) * (ordered[min(below + 1, len(ordered) - 1)] - ordered[below])
 
 
-@_exact
+@exact
 def numeric_measures(variables: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """A row for each of `NUMERIC_MEASURES`, a column per variable."""
     result = np.full((13, len(variables)), np.nan)
-    scratch = np.empty(variables.shape[1])
+    scratch, spare = np.empty(variables.shape[1]), np.empty(variables.shape[1])
     for variable in range(len(variables)):
         known, out = _known(ordered[variable]), result[:, variable]
         n = len(known)
         if n == 0:
             continue
-        # Powers are taken of values moved to the middle and shrunk to their range: any offset or unit will do.
+        # Powers are taken of values moved to the middle and shrunk to their range, so any offset will do.
         origin, span, unit = known[n // 2], known[-1] - known[0], scratch[:n]
-        for at in range(n):
-            unit[at] = (known[at] - origin) / (span if span > 0 else 1.0)
+        _move(known, origin, span, unit)
         mean, second, third, fourth = _moments(unit)
         out[0] = origin + span * mean
-        out[1] = origin + span * _moments(unit[n // 5 : n - n // 5])[0]
+        out[1] = origin + span * _mean_and_size(unit[n // 5 : n - n // 5])[0]
         out[2] = span * np.sqrt(second / (n - 1))
         out[3] = _quantile(known, 0.5)
         out[4] = span * (_quantile(unit, 0.75) - _quantile(unit, 0.25))
@@ -81,25 +121,26 @@ def numeric_measures(variables: np.ndarray, ordered: np.ndarray) -> np.ndarray:
         out[8] = np.sqrt(n) * third / second**1.5
         out[9] = n * fourth / second**2 - 3
         out[10] = out[2] / out[0]
-        size = 0
-        for value in variables[variable]:
-            if not np.isnan(value):
-                unit[size] = value
-                size += 1
-        lagged, turns, before = 0.0, 0, 0.0
-        for at in range(n):
-            deviation = (unit[at] - origin) / span - mean
-            lagged += deviation * before
-            before = deviation
-        for at in range(1, n - 1):
-            left, here, right = unit[at - 1], unit[at], unit[at + 1]
+        series = variables[variable]
+        if n < len(series):
+            size = 0
+            for value in series:
+                if not np.isnan(value):
+                    spare[size] = value
+                    size += 1
+            series = spare[:n]
+        turns = 0
+        for at in range(n - 2):
+            left, here, right = series[at], series[at + 1], series[at + 2]
             turns += ((here > left) & (here > right)) | ((here < left) & (here < right))
+        _move(series, origin, span, unit)
+        lagged = _lagged_products(unit, mean)
         out[11] = lagged / second
         out[12] = turns / (n - 2) if n > 2 else np.nan
     return result
 
 
-@_exact
+@exact
 def heterogeneity(ordered: np.ndarray) -> np.ndarray:
     """For each variable, the standard deviation of the shares in its histogram."""
     result = np.full(len(ordered), np.nan)
@@ -113,7 +154,7 @@ def heterogeneity(ordered: np.ndarray) -> np.ndarray:
     return result
 
 
-@_exact
+@exact
 def nominal_measures(ordered: np.ndarray) -> np.ndarray:
     """A row for each of `NOMINAL_MEASURES`, a column per variable."""
     result = np.full((4, len(ordered)), np.nan)
@@ -131,101 +172,22 @@ def nominal_measures(ordered: np.ndarray) -> np.ndarray:
     return result
 
 
-@_exact
+@exact
 def centred(variables: np.ndarray) -> np.ndarray:
-    """Each variable less its mean, over its range. A constant becomes exactly 0, and NaN stays."""
-    result = np.empty(variables.shape)
+    """Each variable less its mean, in a unit of about its spread. A constant becomes 0, and NaN stays."""
+    result, moved = np.empty(variables.shape), np.empty(variables.shape[1])
     for variable in range(len(variables)):
-        values, out = variables[variable], result[variable]
-        low, high, origin, total, n = np.inf, -np.inf, 0.0, 0.0, 0
-        for value in values:
-            if not np.isnan(value):
-                origin = origin if n else value
-                low, high, total, n = min(low, value), max(high, value), total + (value - origin), n + 1
-        mean, span = total / n, high - low if high > low else 1.0
-        for at in range(len(values)):
-            out[at] = (values[at] - origin - mean) / span
+        origin = np.nan
+        for origin in variables[variable]:
+            if not np.isnan(origin):
+                break
+        _move(variables[variable], origin, 1.0, moved)
+        mean, size = _mean_and_size(moved)
+        _move(moved, mean, size, result[variable])
     return result
 
 
-@_summing
-def correlations(left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Pearson's r for each pair of indices into two `centred` matrices, on the rows that both have."""
-    result = np.full(len(pairs), np.nan)
-    for pair in range(len(pairs)):
-        first, second = left[pairs[pair, 0]], right[pairs[pair, 1]]
-        n = sum_a = sum_b = squares_a = squares_b = products = 0.0
-        for at in range(len(first)):
-            both = not np.isnan(first[at] + second[at])
-            a, b = first[at] if both else 0.0, second[at] if both else 0.0
-            n += 1.0 if both else 0.0
-            sum_a += a
-            sum_b += b
-            squares_a += a * a
-            squares_b += b * b
-            products += a * b
-        spread_a, spread_b = squares_a - sum_a**2 / n, squares_b - sum_b**2 / n
-        if spread_a > _ROUNDING * squares_a and spread_b > _ROUNDING * squares_b:
-            result[pair] = min(max((products - sum_a * sum_b / n) / np.sqrt(spread_a * spread_b), -1.0), 1.0)
-    return result
-
-
-@_exact
-def explained_shares(
-    keys: np.ndarray, orders: np.ndarray, responses: np.ndarray, n_codes: int, pairs: np.ndarray
-) -> np.ndarray:
-    """How much of a response's sum of squares is explained by the groups of rows with equal keys.
-
-    `orders` sorts each key. Responses are `centred` numbers or, given `n_codes`, codes that stand for their
-    indicators. For each pair (key, response), a column of: the share that all groups explain, the share that
-    the best cut between groups explains, the rows that have both, and the groups.
-    """
-    result = np.full((4, len(pairs)), np.nan)
-    rows, slots = np.empty(keys.shape[1], np.int64), np.zeros(keys.shape[1], np.int64)
-    weights = np.ones(keys.shape[1])
-    totals, left, group = np.zeros(max(n_codes, 1)), np.zeros(max(n_codes, 1)), np.zeros(max(n_codes, 1))
-    for pair in range(len(pairs)):
-        key, response = keys[pairs[pair, 0]], responses[pairs[pair, 1]]
-        n, squares, whole = 0, 0.0, 0.0
-        for row in orders[pairs[pair, 0]]:
-            if not (np.isnan(key[row]) or np.isnan(response[row])):
-                if n_codes:
-                    slots[n] = int(response[row])
-                else:
-                    weights[n] = response[row]
-                rows[n] = row
-                squares += weights[n] ** 2
-                whole += weights[n] * (2 * totals[slots[n]] + weights[n])
-                totals[slots[n]] += weights[n]
-                n += 1
-        # Each of these is the squared length of a vector of sums, kept up to date one entry at a time.
-        on_left, on_right, in_group = 0.0, whole, 0.0
-        by_groups, by_cut, groups, start = 0.0, whole / n, 0, 0
-        for at in range(n):
-            slot, weight = slots[at], weights[at]
-            on_left += weight * (2 * left[slot] + weight)
-            on_right -= weight * (2 * (totals[slot] - left[slot]) - weight)
-            in_group += weight * (2 * group[slot] + weight)
-            left[slot] += weight
-            group[slot] += weight
-            if at == n - 1 or key[rows[at + 1]] != key[rows[at]]:
-                by_groups += in_group / (at + 1 - start)
-                if at < n - 1:
-                    by_cut = max(by_cut, on_left / (at + 1) + on_right / (n - at - 1))
-                for member in range(start, at + 1):
-                    group[slots[member]] = 0.0
-                in_group, groups, start = 0.0, groups + 1, at + 1
-        for at in range(n):
-            totals[slots[at]] = left[slots[at]] = 0.0
-        spread, out = squares - whole / n, result[:, pair]
-        if spread > _ROUNDING * squares:
-            out[0] = min(max((by_groups - whole / n) / spread, 0.0), 1.0)
-            out[1] = min((by_cut - whole / n) / spread, 1.0)
-            out[2], out[3] = n, groups
-    return result
-
-
-@_exact
+@exact
 def shift_measures(earlier: np.ndarray, later: np.ndarray, nominal: np.ndarray) -> np.ndarray:
     """A row for each of `SHIFT_MEASURES`, and one for the difference of the means, from two `ordered`."""
     result = np.full((3, len(earlier)), np.nan)
@@ -267,7 +229,7 @@ def shift_measures(earlier: np.ndarray, later: np.ndarray, nominal: np.ndarray) 
     return result
 
 
-@_exact
+@exact
 def summaries(values: np.ndarray, bins: int) -> np.ndarray:
     """For each row, over its finite values: mean, minimum, maximum, and the shares in `bins` equal bins."""
     result = np.full((len(values), 3 + bins), np.nan)

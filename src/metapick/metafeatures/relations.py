@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from metapick.metafeatures import kernels
+from metapick.metafeatures import kernels, pair_kernels
 from metapick.metafeatures.variables import Variables
 
 # Beyond these counts a fixed sample of the pairs stands for them all.
@@ -55,28 +55,31 @@ def all_pairs(n_left: int, n_right: int) -> np.ndarray:
 
 
 def correlation(left: Variables, right: Variables, pairs: np.ndarray) -> np.ndarray:
-    return kernels.correlations(left.centred, right.centred, pairs)
+    return pair_kernels.correlations(left.centred, right.centred, pairs)
 
 
 def _explained(keys: Variables, responses: Variables, pairs: np.ndarray) -> np.ndarray:
     if len(pairs) == 0:
-        return np.empty((4, 0))
+        return np.empty((2, 0))
     if responses.is_nominal[0]:
         n_codes = int(np.fmax.reduce(responses.values, axis=None, initial=0)) + 1
-        return kernels.explained_shares(keys.values, keys.orders, responses.values, n_codes, pairs)
-    return kernels.explained_shares(keys.values, keys.orders, responses.centred, 0, pairs)
+        return pair_kernels.explained_shares(keys.values, keys.orders, responses.values, n_codes, pairs)
+    return pair_kernels.explained_shares(keys.values, keys.orders, responses.centred, 0, pairs)
 
 
 def explained_share(groups: Variables, responses: Variables, pairs: np.ndarray) -> np.ndarray:
     """Goodman and Kruskal's tau for nominal responses, and the squared correlation ratio for numeric ones."""
+    if len(pairs) and not responses.is_nominal[0]:
+        return pair_kernels.variance_shares(groups.values, responses.centred, pairs)[0]
     return _explained(groups, responses, pairs)[0]
 
 
 def anova_p(groups: Variables, responses: Variables, pairs: np.ndarray) -> np.ndarray:
     """The p-value of the F test that a numeric response has the same mean in every group."""
-    share, _, rows, n_groups = _explained(groups, responses, pairs)
-    defined = (n_groups > 1) & (rows > n_groups)
-    return betainc((rows - n_groups) / 2, (n_groups - 1) / 2, np.where(defined, 1 - share, np.nan))
+    if len(pairs) == 0:
+        return np.empty(0)
+    share, between, within = pair_kernels.variance_shares(groups.values, responses.centred, pairs)
+    return betainc(within / 2, between / 2, 1 - share)
 
 
 def association(attributes: Variables, outputs: Variables) -> np.ndarray:

@@ -19,11 +19,13 @@ class Variables:
 
     @classmethod
     def of_columns(cls, names: Sequence[str], rows: np.ndarray, is_nominal: np.ndarray) -> "Variables":
-        values = np.array(np.transpose(rows), dtype=float, order="C")
-        if values.ndim != 2 or not len(values) == len(names) == len(is_nominal):
-            raise InputError(f"A window has {len(names)} names for a matrix of shape {np.shape(rows)}.")
-        values[np.isinf(values)] = np.nan
-        if np.any(values[is_nominal] < 0):
+        rows = np.ascontiguousarray(rows, dtype=float)
+        if rows.ndim != 2 or not rows.shape[1] == len(names) == len(is_nominal):
+            raise InputError(
+                f"A window has {len(names)} names and {len(is_nominal)} levels for the shape {rows.shape}."
+            )
+        values, negative = kernels.as_variables(rows, is_nominal)
+        if negative:
             raise InputError("Codes of categories and classes start at 0. Use NaN for a missing value.")
         return cls(tuple(names), values, is_nominal)
 
@@ -36,7 +38,10 @@ class Variables:
         return self._only(self.is_nominal)
 
     def _only(self, mask: np.ndarray) -> "Variables":
-        return Variables(tuple(compress(self.names, mask.tolist())), self.values[mask], self.is_nominal[mask])
+        names = tuple(compress(self.names, mask.tolist()))
+        if len(names) in (0, len(mask)):
+            return Variables(names, self.values[: len(names)], self.is_nominal[: len(names)])
+        return Variables(names, self.values[mask], self.is_nominal[mask])
 
     @cached_property
     def ordered(self) -> np.ndarray:
@@ -56,7 +61,7 @@ class Variables:
 
     @cached_property
     def nominal_measures(self) -> np.ndarray:
-        return kernels.nominal_measures(self.ordered)
+        return kernels.nominal_measures(self.ordered if self.names else self.values)
 
 
 class View:
