@@ -1,0 +1,126 @@
+"""The workflows that a search can try, and the portfolios of the average-ranking paper among them."""
+
+import re
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+from metapick.errors import InputError, listing
+from metapick.learners.registry import LEARNERS
+from metapick.learners.workflow import Workflow
+
+
+def _grid(learner: str, **values: list[Any]) -> list[str]:
+    """Every combination but the learner's defaults."""
+    defaults = LEARNERS[learner].defaults
+    choices = [dict(zip(values, choice, strict=True)) for choice in product(*values.values())]
+    changes = [{key: value for key, value in choice.items() if value != defaults[key]} for choice in choices]
+    return [Workflow(learner, change).name for change in changes if change]
+
+
+# The families of the paper's Table 5.
+_DEFAULTS = [
+    *("constant", "tree", "tree(depth=1)", "tree(columns=sqrt,prune=0,leaf=1)", "forest", "bagging"),
+    *("bagging(depth=1)", "subspace", "adaboost", "adaboost(depth=6,trees=10)", "naive_bayes", "knn"),
+    *("logistic", "ridge", "svm_poly", "svm_rbf", "mlp"),
+]
+# Its Table 6. J48's pruning confidence of 0.01, 0.25 and 0.5 becomes a falling cost per leaf.
+_GRIDS = [
+    *_grid("forest", bag=[0.8, 1.0], columns=["sqrt", 250], leaf=[1, 10]),
+    *_grid("tree", prune=[8.0, 2.0, 0.5], leaf=[2, 10, 20]),
+    *_grid("svm_poly", C=[0.1, 1, 10], degree=[1, 2]),
+    *_grid("svm_rbf", C=[0.1, 1, 10]),
+    *_grid("knn", k=[1, 5, 20], weighted=[False, True]),
+    *_grid("mlp", width=["a", "o"], anneal=[False, True]),
+]
+_MODERN = [
+    "lightgbm",
+    "lightgbm(rate=0.15,leaves=16,leaf=10,columns=few,l2=1,bins=63)",
+    "lightgbm(rate=0.05,leaves=24,leaf=8,columns=few,rows=0.8,l2=1)",
+    "lightgbm(rate=0.07,leaves=6,leaf=10,columns=0.6,rows=0.7,l2=2,view=tree)",
+    "lightgbm(rate=0.08,leaves=100,leaf=5,columns=0.8,rows=0.9)",
+    "lightgbm(rate=0.08,leaves=48,leaf=3,columns=few,l2=0.3,extra=True,bins=63,view=tree)",
+    "lightgbm(rate=0.06,leaves=10,leaf=5,columns=0.7,rows=0.8,l2=1,extra=True,bins=63)",
+    "catboost",
+    "catboost(rate=0.08,depth=4)",
+    "catboost(rate=0.12,depth=8,bins=128)",
+    "catboost(rate=0.1,view=native,bins=128)",
+    "extra_trees",
+    "extra_trees(columns=0.6,leaf=2)",
+    "extra_trees(columns=0.35,leaf=5)",
+    "forest(columns=0.33,leaf=4)",
+    "logistic(C=0.03)",
+    "logistic(C=0.2,view=ranked)",
+    "logistic(C=30)",
+    "ridge(alpha=0.001)",
+    "ridge(alpha=100,view=ranked)",
+    "svm_rbf(C=3,view=ranked)",
+    "svm_rbf(C=100)",
+    "knn(k=12,weighted=True,view=ranked)",
+    "kernel_ridge(width=2)",
+    "kernel_ridge(rounds=3,width=3,view=ranked)",
+    "kernel_ridge(rounds=4,width=3,diagonal=False)",
+    "kernel_ridge(rounds=3,kernel=rbf)",
+    "kernel_ridge(rounds=2,kernel=rbf,diagonal=False,width=1.5,view=ranked,centres=400)",
+    "kernel_ridge(rounds=2,width=2,centres=2500,view=ranked)",
+    "network",
+    "network(dropout=0.2)",
+    "network(dropout=0.4,rate=0.003,decay=0.5,view=ranked)",
+    "network(dropout=0.15,effort=1.5,view=ranked)",
+    "network(dropout=0.2,bins=6,rate=0.005,decay=0.3)",
+    "network(dropout=0.05,bins=16,decay=0.2,effort=3)",
+    "network(dropout=0.05,depth=3,effort=3,rate=0.006)",
+    "mars",
+    "ppr",
+    "mi+lightgbm(rate=0.05,leaves=12,leaf=8,columns=0.7,rows=0.8,l2=1)",
+    "mi+extra_trees(columns=0.35,leaf=2)",
+    "mi+network(dropout=0.2)",
+    "cfs+kernel_ridge(rounds=2,width=2)",
+]
+
+
+def _after_cfs(names: list[str]) -> list[str]:
+    return [f"cfs+{name}" for name in names]
+
+
+PORTFOLIOS = {
+    "defaults": _DEFAULTS,
+    "always-cfs": _after_cfs(_DEFAULTS),
+    "defaults+cfs": _DEFAULTS + _after_cfs(_DEFAULTS),
+    "settings": _DEFAULTS + _GRIDS,
+    "settings+cfs": _DEFAULTS + _GRIDS + _after_cfs(_DEFAULTS + _GRIDS),
+}
+PORTFOLIOS["all"] = _MODERN + PORTFOLIOS["settings+cfs"]
+
+
+def portfolio_of(name: str, workflows: Iterable[str]) -> list[str]:
+    """Those of `workflows` that belong to the portfolio. `all` keeps them all, known or not."""
+    if name not in PORTFOLIOS:
+        raise InputError(f"There is no portfolio {name!r}. Choose from {listing(PORTFOLIOS)}.")
+    return [workflow for workflow in workflows if name == "all" or workflow in PORTFOLIOS[name]]
+
+
+def catalogue(
+    task: str, include: str | Iterable[str] | None = None, exclude: str | Iterable[str] | None = None
+) -> list[Workflow]:
+    """The workflows for a task. Each pattern is a portfolio, a learner, a selector, or a name with any `*`."""
+    workflows = [Workflow.parse(name) for name in PORTFOLIOS["all"]]
+    wanted = _matching(workflows, "all" if include is None else include) - _matching(workflows, exclude or ())
+    return [workflow for workflow in workflows if workflow.name in wanted and task in workflow.traits.tasks]
+
+
+def _matching(workflows: list[Workflow], patterns: str | Iterable[str]) -> set[str]:
+    names: set[str] = set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        expression = re.compile(re.escape(pattern.replace(" ", "")).replace(r"\*", ".*"), re.IGNORECASE)
+        found = [
+            w.name for w in workflows if any(map(expression.fullmatch, (w.name, w.learner, w.selector or "")))
+        ]
+        found = found or PORTFOLIOS.get(pattern, [])
+        if not found:
+            raise InputError(
+                f"No workflow matches {pattern!r}. The learners are {listing(LEARNERS, 30)}, "
+                f"and the portfolios {listing(PORTFOLIOS)}."
+            )
+        names.update(found)
+    return names

@@ -1,0 +1,182 @@
+"""A small multilayer perceptron in NumPy: AdamW, a one-cycle schedule, and the best epoch kept."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from metapick.data.archive import stored
+from metapick.learners.models import in_chunks, respond, softmax
+from metapick.learners.training import Fitted, Rows, Settings, Training
+
+_CHECKS = 16
+_MOST_RAMPS = 400
+
+
+@stored("network")
+@dataclass
+class Network:
+    """Inputs are softly clipped, and joined by ramps that each rise over one quantile bin of one column."""
+
+    ramp_columns: np.ndarray
+    ramp_starts: np.ndarray
+    ramp_slopes: np.ndarray
+    layers: list[np.ndarray]  # The last row of each is its bias
+    classifies: bool
+
+    def inputs(self, X: np.ndarray) -> np.ndarray:
+        ramps = np.clip((X[:, self.ramp_columns] - self.ramp_starts) * self.ramp_slopes, 0, 1) - 0.5
+        return np.hstack([X / np.sqrt(1 + (X / 4) ** 2), ramps])
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        for layer in self.layers[:-1]:
+            values = values @ layer[:-1] + layer[-1]
+            values *= _gate(values)
+        return values @ self.layers[-1][:-1] + self.layers[-1][-1]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        width = max(len(layer) for layer in self.layers)
+        scores = in_chunks(lambda rows: self.scores(self.inputs(rows.astype(float))), X, 8 * width)
+        return respond(scores, self.classifies)
+
+
+def _gate(values: np.ndarray) -> np.ndarray:
+    """The logistic function, through tanh, which cannot overflow. A value times its gate is SiLU."""
+    gate = np.tanh(0.5 * values)
+    gate += 1
+    gate *= 0.5
+    return gate
+
+
+def _ramps(X: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    bins = min(bins, _MOST_RAMPS // X.shape[1])
+    edges = np.quantile(X[:: 1 + len(X) // 5000], np.linspace(0, 1, max(bins, 0) + 1), axis=0).T
+    rises = np.diff(edges, axis=1) > 1e-6
+    columns, steps = np.nonzero(rises & (rises.sum(axis=1, keepdims=True) > 2))
+    starts = edges[columns, steps]
+    return columns, starts.astype(np.float32), (1 / (edges[columns, steps + 1] - starts)).astype(np.float32)
+
+
+def _layers(flat: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
+    """Views into one vector, so that the optimiser takes a few array operations for the whole network."""
+    ends = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
+    return [part.reshape(-1, size) for part, size in zip(np.split(flat, ends[:-1]), sizes[1:], strict=True)]
+
+
+def _backpropagate(
+    network: Network, batch: Rows, keep: list[np.ndarray] | None, gradients: list[np.ndarray]
+) -> None:
+    values, slopes = [batch.X], []
+    for at, layer in enumerate(network.layers[:-1]):
+        summed = values[-1] @ layer[:-1]
+        summed += layer[-1]
+        gate = _gate(summed)
+        summed *= gate
+        slope = (1 - gate) * summed
+        slope += gate
+        if keep:
+            summed *= keep[at]
+            slope *= keep[at]
+        values.append(summed)
+        slopes.append(slope)
+    scores = values[-1] @ network.layers[-1][:-1] + network.layers[-1][-1]
+    if network.classifies:
+        scores = _gate(scores) if scores.shape[1] == 1 else softmax(scores)
+    error = scores - batch.y
+    error *= 1 / len(error) if batch.weights is None else batch.weights[:, None] / len(error)
+    for at in reversed(range(len(network.layers))):
+        np.matmul(values[at].T, error, out=gradients[at][:-1])
+        error.sum(axis=0, out=gradients[at][-1])
+        if at:
+            error = error @ network.layers[at][:-1].T
+            error *= slopes[at - 1]
+
+
+def _validation_loss(network: Network, valid: Rows) -> float:
+    answers = respond(network.scores(valid.X), network.classifies)
+    if network.classifies:
+        return np.average(-np.log(answers[np.arange(len(answers)), valid.y] + 1e-6), weights=valid.weights)
+    return np.average((answers - valid.y) ** 2, weights=valid.weights)
+
+
+def _hidden_sizes(settings: Settings, n_inputs: int, n_classes: int) -> list[int]:
+    """Weka's letters too: `a` is half of inputs plus classes, and `o` the number of classes."""
+    width = settings["width"]
+    by_letter = {"a": min(256, (n_inputs + n_classes) // 2), "o": n_classes}
+    return [max(2, by_letter.get(width, width))] * settings["depth"]
+
+
+def fit_network(training: Training, settings: Settings) -> Fitted:
+    rng, n_rows = np.random.default_rng(training.seed), len(training.train.y)
+    network = Network(*_ramps(training.train.X, settings["bins"]), [], bool(training.n_classes))
+    X, targets = in_chunks(network.inputs, training.train.X, 4096), training.targets()
+    weights = None if training.train.weights is None else training.train.weights.astype(np.float32)
+    valid = training.valid and Rows(
+        network.inputs(training.valid.X), training.valid.y, training.valid.weights
+    )
+    hidden = _hidden_sizes(settings, X.shape[1], training.n_classes)
+    sizes = [X.shape[1], *hidden, targets.shape[1]]
+    flat, gradient, momentum, energy = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
+    network.layers, gradients = _layers(flat, sizes), _layers(gradient, sizes)
+    for layer in network.layers:
+        layer[:-1] = rng.normal(0, (len(layer) - 1) ** -0.5, layer[:-1].shape)
+    network.layers[-1] *= 0.1
+    if training.n_classes:
+        odds = np.log(np.bincount(training.train.y, weights) / n_rows)
+        network.layers[-1][-1] = odds if training.n_classes > 2 else odds[1] - odds[0]
+
+    size = min(n_rows, int(np.clip(2 * n_rows**0.5, 32, 256)))
+    steps = int(settings["effort"] * min(12 * n_rows**0.5, 6000)) + 20
+    dropout = settings["dropout"]
+    # Windows into one drawn mask serve as fresh masks, at no cost per step.
+    masks = ((rng.random((8 * size, hidden[0])) >= dropout) / (1 - dropout)).astype(np.float32)
+    peak_rate, decay = settings["rate"], settings["decay"]
+    started, allowed = training.clock(), max(training.seconds_left(), 1e-3)
+    order = np.empty(0, int)
+    best_loss, best, best_progress, checks, progress, step = math.inf, flat, 0.0, 0, 0.0, 0
+    while progress < settings["stop"]:
+        step += 1
+        if len(order) < size:
+            order = rng.permutation(n_rows)
+        rows, order = order[:size], order[size:]
+        keep = [masks[at : at + size] for at in rng.integers(7 * size, size=len(hidden))] if dropout else None
+        batch = Rows(X[rows], targets[rows], None if weights is None else weights[rows])
+        _backpropagate(network, batch, keep, gradients)
+        # When time is short, the schedule follows the clock, so that the rate still ends low.
+        progress = min(1.0, max(step / steps, (training.clock() - started) / allowed))
+        rate = peak_rate * min(progress / 0.05, 1.02 - progress if settings["anneal"] else 1.0)
+        _adamw(flat, gradient, momentum, energy, step, rate, decay)
+        if valid is not None and (progress * _CHECKS >= checks + 1):
+            checks, loss = checks + 1, _validation_loss(network, valid)
+            if loss < best_loss:
+                best_loss, best, best_progress = loss, flat.copy(), progress
+            elif progress > 2 * best_progress + 0.2 and loss > 1.03 * best_loss:
+                break
+    network.layers = _layers(best.copy(), sizes)
+    return Fitted(network, {"stop": best_progress} if valid else {}, progress > step / steps)
+
+
+def _adamw(
+    flat: np.ndarray,
+    gradient: np.ndarray,
+    momentum: np.ndarray,
+    energy: np.ndarray,
+    step: int,
+    rate: float,
+    decay: float,
+) -> None:
+    """One step in place. The running sums are unscaled, and `gradient` serves as scratch space."""
+    momentum *= 0.9
+    momentum += gradient
+    gradient *= gradient
+    energy *= 0.99
+    energy += gradient
+    energy += 1e-14  # Also keeps the sums of a dead unit from turning denormal, which is slow
+    if step % 64 == 0:
+        momentum[np.abs(momentum) < 1e-20] = 0
+    np.sqrt(energy, out=gradient)
+    np.divide(momentum, gradient, out=gradient)
+    gradient *= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+    flat *= 1 - rate * decay
+    flat -= gradient

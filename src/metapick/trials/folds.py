@@ -1,0 +1,164 @@
+"""One workflow on one fold: the work that a worker does."""
+
+import math
+import time
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from metapick.data.archive import stored
+from metapick.data.splits import Fold, sample_rows
+from metapick.data.views import View, fit_view
+from metapick.learners.models import Constant, Model
+from metapick.learners.registry import SELECTORS
+from metapick.learners.training import Fitted, Rows, Settings, Training
+from metapick.learners.workflow import Workflow
+from metapick.trials.problem import Problem
+
+_CACHED_BYTES = 200e6
+
+
+@stored("fold model")
+@dataclass
+class FoldModel:
+    """A fitted model with its encoding, answering in the terms of the whole table."""
+
+    view: View | None  # None for a model that takes the user's table itself
+    model: Model
+    offset: float = 0.0
+    scale: float = 1.0
+    classes: np.ndarray | None = None  # Those that the training rows held
+    floors: np.ndarray | None = None  # Added to every class's probability, so that none is ruled out
+
+    def predict(self, encoded: Any, model: Model | None = None) -> np.ndarray:
+        answers = (model or self.model).predict(encoded)
+        if self.floors is None:
+            return answers * self.scale + self.offset
+        probabilities = np.tile(self.floors, (len(answers), 1))
+        probabilities[:, self.classes] += answers
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+
+@stored("selection")
+@dataclass
+class Selection:
+    columns: np.ndarray
+    seconds: float
+
+
+@dataclass
+class Task:
+    workflow: Workflow
+    fold: int | None  # None trains on all rows
+    seconds: float = math.inf  # What a learner that can stop early may take
+    rows: int | None = None  # Train on a sample of this many
+    selection: Selection | None = None  # The selector's answer on this fold, if some trial already has it
+
+
+@dataclass
+class FoldResult:
+    model: FoldModel
+    predictions: np.ndarray
+    seconds: float
+    tuned: Settings = field(default_factory=dict)
+    cut_short: bool = False
+    selection: Selection | None = None
+
+
+class FoldRunner:
+    """Runs tasks on one problem, and keeps the encodings that later tasks will share.
+
+    On a busy machine, `time.process_time` as the clock gives the seconds that a quiet one would take.
+    """
+
+    def __init__(self, problem: Problem, clock: Callable[[], float] = time.monotonic) -> None:
+        self.problem, self.clock = problem, clock
+        self._encodings: OrderedDict[tuple[Any, ...], tuple[View, np.ndarray, np.ndarray]] = OrderedDict()
+
+    def __call__(self, task: Task) -> FoldResult:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return self._run(task)
+
+    def _run(self, task: Task) -> FoldResult:
+        problem, workflow, deadline = self.problem, task.workflow, self.clock() + task.seconds
+        if workflow.traits.module:
+            import_module(workflow.traits.module)
+        fold = self._fold(task)
+        selection = task.selection or self._select(workflow.selector, fold.train)
+        view, X_train, X_valid = self._encode(task, fold, selection)
+        started = self.clock()
+        model = self._frame(view, workflow, fold.train)
+        train, valid = self._rows(model, X_train, fold.train), self._rows(model, X_valid, fold.valid)
+        if np.ptp(train.y) == 0:
+            fitted = Fitted(Constant(np.ones(1) if problem.n_classes else np.asarray(train.y[0])))
+        else:
+            n_classes = 0 if model.classes is None else len(model.classes)
+            levels = view.levels(problem.levels) if view else np.zeros(0, int)
+            seed = problem.seed + (task.fold or 0)
+            watched = valid if len(valid.y) else None
+            fitted = workflow.fit(Training(train, n_classes, levels, seed, watched, deadline, self.clock))
+        model.model = fitted.model
+        predictions = model.predict(X_valid, fitted.predictor) if len(fold.valid) else np.empty(0)
+        if not np.isfinite(predictions).all():
+            raise ValueError("Some predictions are not finite.")
+        seconds = self.clock() - started + (selection.seconds if selection else 0)
+        return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection)
+
+    def _fold(self, task: Task) -> Fold:
+        rows = np.arange(len(self.problem.y))
+        fold = Fold(rows, rows[:0]) if task.fold is None else self.problem.folds[task.fold]
+        if task.rows is None or task.rows >= len(fold.train):
+            return fold
+        return Fold(sample_rows(fold.train, self.problem.strata, task.rows, self.problem.seed), fold.valid)
+
+    def _select(self, selector: str | None, rows: np.ndarray) -> Selection | None:
+        if selector is None:
+            return None
+        problem, started = self.problem, self.clock()
+        columns = SELECTORS[selector](problem.X[rows], problem.levels, problem.y[rows], problem.n_classes)
+        return Selection(columns, self.clock() - started)
+
+    def _encode(self, task: Task, fold: Fold, selection: Selection | None) -> tuple[View | None, Any, Any]:
+        problem, kind = self.problem, task.workflow.view
+        if kind == "table":
+            return None, problem.table_rows(fold.train), problem.table_rows(fold.valid)
+        key = task.fold, task.rows, task.workflow.selector, kind
+        if key not in self._encodings:
+            while sum(cached[1].nbytes for cached in self._encodings.values()) > _CACHED_BYTES:
+                self._encodings.popitem(last=False)
+            columns = selection.columns if selection else np.arange(problem.X.shape[1])
+            y = problem.y[fold.train]
+            view, X_train = fit_view(kind, problem.X, fold.train, columns, problem.levels, y, problem.units)
+            view.name = " ".join(map(str, key))
+            self._encodings[key] = view, X_train, view.transform(problem.X, fold.valid)
+        self._encodings.move_to_end(key)
+        view, X_train, X_valid = self._encodings[key]
+        # A user's estimator may write to its input.
+        return (view, X_train.copy(), X_valid.copy()) if task.workflow.estimator else (view, X_train, X_valid)
+
+    def _frame(self, view: View | None, workflow: Workflow, rows: np.ndarray) -> FoldModel:
+        """All of a fold model but the model: how the target is put to the learner, and read back."""
+        y, n_classes, blank = self.problem.y[rows], self.problem.n_classes, Constant(np.zeros(0))
+        if not n_classes:
+            # A user's estimator may need the target as it is, for instance positive.
+            return FoldModel(view, blank, *(() if workflow.estimator else (y.mean(), y.std() or 1.0)))
+        classes = np.unique(y)
+        floors = np.full(n_classes, 0.5 / len(y))
+        floors[classes] = 0.004 / n_classes if workflow.traits.votes else 1e-7
+        return FoldModel(view, blank, classes=classes, floors=floors)
+
+    def _rows(self, model: FoldModel, X: Any, rows: np.ndarray) -> Rows:
+        y, weights = self.problem.y[rows], self.problem.weights
+        if model.classes is None:
+            y = (y - model.offset) / model.scale
+        else:
+            known = np.flatnonzero(np.isin(y, model.classes))
+            if len(known) < len(y):
+                X, y, rows = X.take(known, axis=0), y[known], rows[known]
+            y = np.searchsorted(model.classes, y)
+        return Rows(X, y, None if weights is None else weights[rows])

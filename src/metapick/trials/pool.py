@@ -1,0 +1,202 @@
+"""Worker processes that can be stopped at any moment, and that never outlive their parent."""
+
+import contextlib
+import math
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from typing import Any
+
+import cloudpickle
+import psutil
+from threadpoolctl import threadpool_limits
+
+_POLL_SECONDS = 0.1
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
+
+
+@dataclass
+class Failure:
+    state: str  # "failed", "timeout", "memory" or "crashed"
+    message: str
+    seconds: float = 0.0
+
+
+def usable_cores(n_jobs: int | None) -> int:
+    """`n_jobs` as scikit-learn reads it, within the limits set on this process; None means all."""
+    from joblib import cpu_count
+
+    cores = cpu_count()
+    return cores if n_jobs is None else max(1, min(cores, n_jobs if n_jobs > 0 else cores + 1 + n_jobs))
+
+
+def _forks() -> bool:
+    """A fork starts at once and shares the data. Only Linux allows it, and a Java machine does not survive it."""
+    return sys.platform == "linux" and not ("jpype" in sys.modules and sys.modules["jpype"].isJVMStarted())
+
+
+def _leave_with(parent: int) -> None:
+    process = psutil.Process(parent)
+    with contextlib.suppress(psutil.Error):
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_SECONDS)
+    _kill(psutil.Process())
+
+
+def _kill(process: psutil.Process) -> None:
+    with contextlib.suppress(psutil.Error):
+        for member in [*process.children(recursive=True), process]:
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+
+
+def _serve(connection: Any, run: Callable[[Any], Any], parent: int, forked: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of the group; the parent deals with it
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    if not forked:
+        threadpool_limits(1)
+    # What learners print would mix with the command's JSON or its progress bar.
+    silence = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(silence, 1)
+    os.dup2(silence, 2)
+    sys.stdout = sys.stderr = os.fdopen(silence, "w")
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    connection.send_bytes(cloudpickle.dumps(None))
+    while True:
+        task = connection.recv_bytes()
+        try:
+            answer = cloudpickle.dumps(run(cloudpickle.loads(task)))
+        except Exception as error:
+            state = "memory" if isinstance(error, MemoryError) else "failed"
+            answer = cloudpickle.dumps(Failure(state, f"{type(error).__name__}: {error}"))
+        connection.send_bytes(answer)
+
+
+class _Worker:
+    def __init__(self, run: Callable[[Any], Any]) -> None:
+        forked = _forks()
+        if forked:
+            context: Any = multiprocessing.get_context("fork")
+        else:
+            from loky.backend import get_context  # Unlike spawn, it needs no `__main__` guard
+
+            context = get_context("loky")
+        self.connection, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, run, os.getpid(), forked))
+        # Python warns of forking beside other threads. A child that they left stuck costs one trial.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            self._process.start()
+        theirs.close()
+        self.watched = psutil.Process(self._process.pid)
+        self.resting_memory = self.watched.memory_info().rss
+        self.ready = False
+        self.ticket: Any = None
+        self.parcel = b""
+        self.seconds, self.started = math.inf, math.inf
+
+    def begin(self) -> None:
+        """The task's clock starts here, so that it is not charged for a slow start of the process."""
+        self.ready, self.started = True, time.monotonic()
+        with contextlib.suppress(OSError):  # A dead worker is found when its answer is read
+            self.connection.send_bytes(self.parcel)
+
+    def stop(self) -> int | None:
+        _kill(self.watched)
+        self._process.join()
+        self.connection.close()
+        return self._process.exitcode
+
+
+class WorkerPool:
+    """Runs `run(task)` in up to `size` single-threaded processes. Use it as a context manager.
+
+    With `cpu_time`, limits count the processor time that a task uses, so that a busy machine changes nothing.
+    """
+
+    def __init__(self, run: Callable[[Any], Any], size: int, *, cpu_time: bool = False) -> None:
+        self.size, self._run, self._cpu_time = size, run, cpu_time
+        self._busy: list[_Worker] = []
+        self._idle: list[_Worker] = []
+        self._memory_each = 0.9 * psutil.virtual_memory().available / min(size, 4)
+        self._cpu_at_start: dict[int, float] = {}
+
+    def __enter__(self) -> "WorkerPool":
+        self._limits = threadpool_limits(1)  # Forked workers inherit it
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        for worker in self._busy + self._idle:
+            worker.stop()
+        self._busy, self._idle = [], []
+        self._limits.restore_original_limits()
+
+    @property
+    def free(self) -> int:
+        return self.size - len(self._busy)
+
+    def submit(self, ticket: Any, task: Any, seconds: float = math.inf) -> None:
+        """Start a task on a free worker, to be killed after `seconds`."""
+        parcel = cloudpickle.dumps(task)
+        worker = self._idle.pop() if self._idle else _Worker(self._run)
+        self._busy.append(worker)
+        worker.ticket, worker.parcel, worker.seconds = ticket, parcel, seconds
+        if self._cpu_time:
+            self._cpu_at_start[worker.watched.pid] = sum(worker.watched.cpu_times()[:2])
+        if worker.ready:
+            worker.begin()
+
+    def cancel(self, unwanted: Callable[[Any], bool]) -> None:
+        for worker in [worker for worker in self._busy if unwanted(worker.ticket)]:
+            self._drop(worker)
+
+    def collect(self, until: float = math.inf) -> list[tuple[Any, Any]]:
+        """Wait a moment, but not past `until`, and return the ticket and answer or `Failure` of ended tasks."""
+        pause = min(_POLL_SECONDS, max(0.0, until - time.monotonic()))
+        speaking = wait([worker.connection for worker in self._busy], pause)
+        ended = []
+        for worker in list(self._busy):
+            answer = self._read(worker) if worker.connection in speaking else self._breach(worker)
+            if isinstance(answer, Failure):
+                answer.seconds = min(max(0.0, time.monotonic() - worker.started), worker.seconds)
+            if answer is not None:
+                ended.append((worker.ticket, answer))
+        return ended
+
+    def _read(self, worker: _Worker) -> Any:
+        try:
+            parcel = worker.connection.recv_bytes()
+        except (EOFError, OSError):
+            return Failure("crashed", f"Its process ended with code {self._drop(worker)}.")
+        if not worker.ready:
+            return worker.begin()
+        self._busy.remove(worker)
+        self._idle.append(worker)
+        return cloudpickle.loads(parcel)
+
+    def _breach(self, worker: _Worker) -> Failure | None:
+        failure, spent = None, time.monotonic() - worker.started
+        with contextlib.suppress(psutil.Error):
+            if self._cpu_time:
+                # The clock still counts a little, or a task that sleeps would never end.
+                used = sum(worker.watched.cpu_times()[:2]) - self._cpu_at_start[worker.watched.pid]
+                spent = max(used, spent / 10)
+            if worker.ready and worker.watched.memory_info().rss - worker.resting_memory > self._memory_each:
+                failure = Failure(
+                    "memory", f"It took more than its {self._memory_each / 1e9:.1f} GB of memory."
+                )
+        if spent > worker.seconds:
+            failure = Failure("timeout", f"It was stopped after {worker.seconds:.3g} s on one fold.")
+        if failure:
+            self._drop(worker)
+        return failure
+
+    def _drop(self, worker: _Worker) -> int | None:
+        self._busy.remove(worker)
+        return worker.stop()

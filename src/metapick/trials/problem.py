@@ -1,0 +1,58 @@
+"""The data that all trials of one search share."""
+
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from metapick.data.frames import as_frame
+from metapick.data.splits import Fold, strata_of
+from metapick.data.target import Target
+from metapick.learners.training import Shape
+from metapick.metrics import Truth
+
+
+@dataclass
+class Problem:
+    X: np.ndarray
+    levels: np.ndarray
+    y: np.ndarray
+    target: Target
+    units: np.ndarray  # Rows that share a number never straddle a split
+    weights: np.ndarray | None = None  # Positive, with a mean of 1
+    seed: int = 0
+    table: Any = None  # The rows as the user gave them
+    folds: list[Fold] = field(default_factory=list)
+
+    @property
+    def n_classes(self) -> int:
+        return self.target.n_classes
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        return strata_of(self.y, self.n_classes)
+
+    @property
+    def shape(self) -> Shape:
+        """What one fit is up against. A nominal column counts for the several that it becomes."""
+        rows = len(self.folds[0].train) if self.folds else len(self.y)
+        return Shape(rows, int(np.clip(self.levels, 1, 8).sum()), self.n_classes)
+
+    @cached_property
+    def truth(self) -> Truth:
+        """The validation rows of all folds, in the order in which trials predict them."""
+        return self.truth_of(np.concatenate([fold.valid for fold in self.folds]))
+
+    def truth_of(self, rows: np.ndarray) -> Truth:
+        weights = None if self.weights is None else self.weights[rows]
+        positive = self.target.positive or 0
+        return Truth(self.y[rows], weights, self.target.classes, positive, lambda: self.table_rows(rows))
+
+    def table_rows(self, rows: np.ndarray) -> Any:
+        return (self.table if isinstance(self.table, np.ndarray) else as_frame(self.table)).take(rows, axis=0)
+
+    def fingerprint(self) -> list[int]:
+        arrays = self.X, self.levels, self.y, self.units, self.weights
+        return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays if array is not None]

@@ -1,0 +1,45 @@
+"""The record of one workflow on all folds."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metapick.data.archive import stored
+from metapick.learners.training import Settings
+from metapick.learners.workflow import Workflow
+from metapick.trials.calibration import best_power, sharpen
+from metapick.trials.folds import FoldModel, FoldResult
+from metapick.trials.problem import Problem
+
+
+@stored("trial")
+@dataclass
+class Trial:
+    """`state` is ok, failed, timeout, memory, crashed, or cancelled by the search. Only `ok` has predictions."""
+
+    workflow: Workflow
+    state: str
+    seconds: float  # Summed over the folds that ran
+    message: str = ""
+    predictions: np.ndarray | None = None  # Out of fold, calibrated
+    models: list[FoldModel] = field(default_factory=list)
+    power: float = 1.0  # The calibration
+    tuned: Settings = field(default_factory=dict)
+    rows: int | None = None  # The size of the sample that it trained on, if it took one
+    cut_short: bool = False
+    number: int = 0  # Its place in the order in which trials ended
+
+    @classmethod
+    def of(cls, problem: Problem, workflow: Workflow, results: list[FoldResult], rows: int | None) -> "Trial":
+        predictions, power = np.concatenate([result.predictions for result in results]), 1.0
+        if problem.n_classes > 1 and workflow.learner != "constant":
+            power = best_power(problem.truth, predictions)
+            predictions = sharpen(predictions, power).astype(np.float32)
+        tunings = [result.tuned for result in results if result.tuned]
+        middle = len(tunings) // 2
+        tuned = {
+            key: sorted(each[key] for each in tunings)[middle] for key in (tunings[0] if tunings else ())
+        }
+        seconds = sum(result.seconds for result in results)
+        models, cut_short = [result.model for result in results], any(result.cut_short for result in results)
+        return cls(workflow, "ok", seconds, "", predictions, models, power, tuned, rows, cut_short)
