@@ -29,7 +29,7 @@ from metapick.errors import InputError
 Parser = Callable[[Any], float | None]
 
 _SAMPLE = 300
-_LONG_SAMPLE = 50_000
+_LONG_SAMPLE, _RUN = 50_000, 1000
 _SHORT_CODE = re.compile(r"[A-Z]{2,5}")
 # Numbers with a few words among them ("unknown", a typing slip) are still numbers.
 _FEWEST_NUMBERS = 10
@@ -141,27 +141,21 @@ def notation_of(cells: Cells, kind: str) -> Notation:
     return Notation(dayfirst=shown.dayfirst) if kind == "date" else Notation(shown.decimal)
 
 
-def sample_of_distinct(column: Any) -> Cells | None:
-    """A sample of a long column whose values hardly ever repeat; None for any other column."""
+def sample_of_distinct(column: pd.Series | pa.ChunkedArray) -> Cells | None:
+    """A sample of a long column of labels that hardly ever repeat; None for any other column."""
     if len(column) < 4 * _LONG_SAMPLE:
         return None
     # Whole runs of rows, so that repeats show whether they stand together or far apart.
-    starts = np.linspace(0, len(column) - 1000, _LONG_SAMPLE // 1000).astype(int)
-    runs = [
-        column.slice(at, 1000) if isinstance(column, pa.ChunkedArray) else column.iloc[at : at + 1000]
-        for at in starts
-    ]
-    joined = (
-        pd.concat(runs)
-        if isinstance(column, pd.Series)
-        else pa.chunked_array([chunk for run in runs for chunk in run.chunks])
-    )
-    cells = Cells.of(joined)
-    return cells if len(cells.values) >= 0.995 * _LONG_SAMPLE else None
+    starts = np.linspace(0, len(column) - _RUN, _LONG_SAMPLE // _RUN).astype(int)
+    if isinstance(column, pd.Series):
+        cells = Cells.of(pd.concat([column.iloc[at : at + _RUN] for at in starts]))
+    else:
+        cells = Cells.of(pa.chunked_array([part for at in starts for part in column.slice(at, _RUN).chunks]))
+    return cells if len(cells.values) >= 0.995 * _LONG_SAMPLE and kind_of(cells) == "label" else None
 
 
 def missing_labels(labels: Collection[str]) -> set[str]:
-    """The labels of a file's column that stand for no value. `NA` is a label among codes such as US and EMEA."""
+    """The labels in a file that stand for no value. `NA` is a label among codes such as US and EMEA."""
     markers = {label for label in labels if is_missing(label)}
     others = [label for label in labels if label not in markers]
     if len(others) < 20 and {parse_boolean(label, short=False) for label in others} == {0, 1}:
@@ -171,9 +165,12 @@ def missing_labels(labels: Collection[str]) -> set[str]:
 
 
 def spellings_of(labels: list[str], counts: list[int]) -> dict[str, str] | None:
-    """Map each label to the commonest of its spellings; None for an alphabet, where `a` is no slip for `A`."""
+    """Map each label to its commonest spelling; None where case is the point: an alphabet, or AA, Aa, aa."""
     letters = Counter(fold(label) for label in set(labels) if len(label) == 1)
-    if sum(count > 1 for count in letters.values()) > 8:
+    alleles = (
+        all(len(label) <= 2 for label in labels) and len({fold(label) for label in labels if label}) == 1
+    )
+    if alleles or sum(count > 1 for count in letters.values()) > 8:
         return None
     rows: Counter[str] = Counter()
     for label, count in zip(labels, counts, strict=True):

@@ -1,5 +1,6 @@
 """The kinds of column, and how each turns its cells into numeric features."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -18,7 +19,7 @@ from metapick.data.values import Notation, as_label, is_number, parse_boolean, p
 _CALENDAR = ("time", "month", "day", "weekday", "hour")
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
 _SPREADSHEET_DAYS_TO_1970 = 25_569
-_MOST_WORDS = 128
+_FEWEST_WORDS, _MOST_WORDS, _TEXT_CELLS = 32, 256, 2**25
 _MOST_TEXTS = 10_000
 
 
@@ -67,7 +68,7 @@ class IdentifierColumn(Column):
 @stored("column.number")
 @dataclass
 class NumberColumn(Column):
-    """`lenient` reads other text as missing; it is set where the training rows had some, or no value at all."""
+    """`lenient` reads other text as missing. It is set if training had such text, or no value at all."""
 
     decimal: str | None = "."
     lenient: bool = False
@@ -128,10 +129,15 @@ class DateColumn(Column):
 
     @classmethod
     def fit(cls, name: str, column: pd.Series, notation: Notation) -> "DateColumn":
-        features = cls(name, list(_CALENDAR), notation.dayfirst).encode(column)
-        varies = np.fmax.reduce(features) > np.fmin.reduce(features)
-        parts = [part for part, kept in zip(_CALENDAR, varies, strict=True) if kept or part == "time"]
-        return cls(name, parts, notation.dayfirst)
+        parts = {"time"}
+        # In a long column, a sample mostly shows what varies; only the other parts need every row.
+        for rows in (column.iloc[:: len(column) // 1000 + 1], column):
+            if open_parts := [part for part in _CALENDAR if part not in parts]:
+                features = cls(name, open_parts, notation.dayfirst).encode(rows)
+                parts.update(
+                    itertools.compress(open_parts, np.fmax.reduce(features) > np.fmin.reduce(features))
+                )
+        return cls(name, [part for part in _CALENDAR if part in parts], notation.dayfirst)
 
     @property
     def feature_names(self) -> list[str]:
@@ -145,7 +151,7 @@ class DateColumn(Column):
         return seconds
 
     def encode_one(self, value: Any) -> Sequence[float]:
-        return self._features(np.array(super().encode_one(value)))[0].tolist()
+        return self._features(np.array(super().encode_one(value), dtype=float))[0].tolist()
 
     def encode(self, column: pd.Series) -> np.ndarray:
         if column.dtype.kind != "M":
@@ -155,18 +161,33 @@ class DateColumn(Column):
 
     def _features(self, seconds: np.ndarray) -> np.ndarray:
         missing = np.isnan(seconds)
-        days = np.floor(np.where(missing, 0, seconds) / 86400).astype(np.int64)
-        months = days.view("M8[D]").astype("M8[M]")
-        calendar = {
-            "time": lambda: seconds / 86400,
-            "month": lambda: months.view(np.int64) % 12 + 1,
-            "day": lambda: days - months.astype("M8[D]").view(np.int64) + 1,
-            "weekday": lambda: (days + 3) % 7,
-            "hour": lambda: np.round(seconds - days * 86400, 3) / 3600,
-        }
-        features = np.array([calendar[part]() for part in self.parts], dtype=float).T
-        features[missing] = np.nan
-        return features
+        time = seconds / 86400
+        days = np.floor(np.where(missing, 0, time)).astype(np.int64)
+        features = np.empty((len(self.parts), len(seconds)))
+        for feature, part in zip(features, self.parts, strict=True):
+            if part == "time":
+                feature[:] = time
+            elif part == "hour":
+                feature[:] = np.round(seconds - days * 86400, 3) / 3600
+            else:
+                feature[:] = _calendar_part(part, days)
+        if missing.any():
+            features[:, missing] = np.nan
+        return features.T
+
+
+def _calendar_part(part: str, days: np.ndarray) -> np.ndarray:
+    if len(days) > 1000 and np.ptp(days) < len(days) // 2:  # look each day up only once
+        first = days.min()
+        return _calendar_part(part, np.arange(first, days.max() + 1))[days - first]
+    if part == "weekday":
+        return (days + 3) % 7
+    months = days.view("M8[D]").astype("M8[M]")
+    return (
+        months.view(np.int64) % 12 + 1
+        if part == "month"
+        else days - months.astype("M8[D]").view(np.int64) + 1
+    )
 
 
 @stored("column.text")
@@ -178,13 +199,13 @@ class TextColumn(Column):
     kind = "text"
 
     @classmethod
-    def fit(cls, name: str, texts: list[str]) -> "TextColumn":
+    def fit(cls, name: str, texts: list[str], rows: int) -> "TextColumn":
         sample = sorted(texts)[:: len(texts) // _MOST_TEXTS + 1]
         counts = Counter(word for text in sample for word in set(_words(text)))
         # The words that split the texts most evenly can say the most.
         shared = [word for word, count in counts.items() if 1 < count < len(sample)]
         shared.sort(key=lambda word: (abs(2 * counts[word] - len(sample)), word))
-        return cls(name, shared[:_MOST_WORDS])
+        return cls(name, shared[: min(max(_TEXT_CELLS // rows, _FEWEST_WORDS), _MOST_WORDS)])
 
     @property
     def feature_names(self) -> list[str]:

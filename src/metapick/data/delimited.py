@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -115,9 +116,10 @@ class DelimitedText:
                 return
 
     def _parse_quickly(self, block: str, types: dict[str, pa.DataType]) -> pa.Table | None:
+        data = block.encode()
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(block.encode()),
+                pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(column_names=self.names, block_size=max(2**20, len(types) * 2**10)),
                 pyarrow.csv.ParseOptions(delimiter=self.separator),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
@@ -129,7 +131,7 @@ class DelimitedText:
         # As floats, a row of NA cannot be told from an empty row.
         if pa.float64() in types.values() and blank_rows(table).any():
             return None
-        self._line += block.count("\n")
+        self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         return table
 
     def _parse_carefully(self, block: str) -> pa.Table:

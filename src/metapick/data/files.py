@@ -158,7 +158,7 @@ def _explained(path: Path, options: ReadOptions) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"Cannot read {path}. It is not {options.encoding or 'UTF-8'} text. Name its encoding, such as "
-            "--encoding cp1252 or --encoding utf-16. A workbook, Parquet or compressed file needs its extension."
+            "--encoding cp1252 or --encoding utf-16. If it is no text file, give it the right extension."
         ) from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or f"It is cut short, damaged or of another format ({error})"

@@ -6,8 +6,9 @@ import numpy as np
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _THINGS = (
-    "row|record|line|serial|seq|sequence|obs|observation|case|sample|subject|patient|customer|client|user|member|"
-    "account|order|invoice|ticket|transaction|employee|student|passenger|policy|loan|phone|item|product|s|sl|sr"
+    "row|record|line|serial|seq|sequence|obs|observation|case|sample|subject|patient|customer|client|user|"
+    "member|account|order|invoice|ticket|transaction|employee|student|passenger|policy|loan|phone|item|"
+    "product|s|sl|sr"
 )
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|identifier)|id .*|index|idx|key|pk|no|nr|#|row|rownames|unnamed|"

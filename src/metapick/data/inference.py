@@ -74,7 +74,7 @@ def _infer(
     if kind == "boolean":
         return BooleanColumn(name)
     if kind == "label":
-        return _infer_labels(name, cells, keep, notes)
+        return _infer_labels(name, cells, len(series), keep, notes)
     notation = notation_of(cells, kind).over(notation)
     if kind == "date":
         return DateColumn.fit(name, series, notation)
@@ -87,13 +87,13 @@ def _infer(
     return _unless_identifier(column, cells.parse(column.read, column.expected, name))
 
 
-def _infer_labels(name: str, cells: Cells, keep: bool, notes: list[str]) -> Column:
+def _infer_labels(name: str, cells: Cells, length: int, keep: bool, notes: list[str]) -> Column:
     counts = _rows_per_label(cells)
     rows = sum(counts.values())
     phrases = sum(" " in label or (len(label) > 8 and label[0] >= "\u3040") for label in counts)
     varied = len(counts) >= 20 and (len(counts) * 2 > rows or _mean_words(counts) >= 5)
     if varied and phrases * 2 > len(counts) and not named_as_identifier(name):
-        text = TextColumn.fit(name, list(counts))
+        text = TextColumn.fit(name, list(counts), length)
         if text.vocabulary:
             return text
     if not keep and labels_identify(name, len(counts), rows):

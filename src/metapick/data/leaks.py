@@ -12,7 +12,7 @@ _LOG_CHANCE = math.log(1e-6)
 
 
 def copies_of_target(features: np.ndarray, schema: Schema, y_codes: np.ndarray, n_classes: int) -> list[str]:
-    """Name the input columns that relabel the target one to one or, in regression, rise or fall with it exactly.
+    """Name the columns that relabel the target one to one or, in regression, keep its exact order.
 
     A column that only separates the classes, or follows the target closely, is not a copy.
     """

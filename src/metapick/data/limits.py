@@ -20,6 +20,6 @@ def check_width(columns: int) -> None:
 def check_unpacked(size: int, packed_size: int) -> None:
     if size > max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed_size):
         raise InputError(
-            f"It unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB and over {MAX_UNPACKED_RATIO} times its size, "
-            "which is the limit. If that is right, save it as plain CSV or as Parquet."
+            f"It unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB and over {MAX_UNPACKED_RATIO} times its "
+            "size, which is the limit. If that is right, save it as plain CSV or as Parquet."
         )

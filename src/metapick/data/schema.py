@@ -13,11 +13,13 @@ from metapick.data.columns import Column, NumberColumn
 from metapick.data.frames import as_frame, as_table, find_positions, match_names
 from metapick.data.inference import infer_columns
 from metapick.data.limits import check_width
+from metapick.data.threads import map_by_size
 from metapick.data.values import Notation
 from metapick.errors import InputError, listing
 
 # Up to this many cells, a loop in Python is quicker than taking a frame's columns apart.
 _FEW_ROWS, _FEW_CELLS = 16, 2_000
+_LONG_ROWS = 50_000
 _BLOCK_CELLS = 2**16
 
 
@@ -148,37 +150,50 @@ class Schema:
         return matrix
 
     def _encode_frame(self, frame: pd.DataFrame, places: list[int]) -> np.ndarray:
-        kinds = [dtype.kind for dtype in frame.dtypes]
-        # Neighbouring columns that already hold numbers are taken from the frame together.
-        pieces: list[list[int] | np.ndarray] = []
+        dtypes = frame.dtypes.tolist()
+        # Neighbours that already hold numbers are taken together: without a copy, if they share a type.
+        split_by_type = len(frame) > _LONG_ROWS
+        runs: list[tuple[Column | None, list[int]]] = []
         for column, at in zip(self.used, places, strict=True):
-            if not isinstance(column, NumberColumn) or kinds[at] not in "biuf":
-                pieces.append(column.encode(frame.iloc[:, at]))
-            elif pieces and isinstance(pieces[-1], list):
-                pieces[-1].append(at)
+            if not isinstance(column, NumberColumn) or dtypes[at].kind not in "biuf":
+                runs.append((column, [at]))
+            elif not runs or runs[-1][0] or (split_by_type and dtypes[runs[-1][1][0]] != dtypes[at]):
+                runs.append((None, [at]))
             else:
-                pieces.append([at])
-        return _finite_copy(
-            *(_numbers(frame, piece) if isinstance(piece, list) else piece for piece in pieces)
-        )
+                runs[-1][1].append(at)
+        parts = [frame.iloc[:, run[0]] if column else _columns(frame, run) for column, run in runs]
+        return _finite_copy(*map_by_size(len(frame), _encode_part, (column for column, _ in runs), parts))
 
 
 def _are_names(labels: list[Any]) -> bool:
     return labels != list(range(len(labels)))
 
 
-def _numbers(frame: pd.DataFrame, places: list[int]) -> np.ndarray:
-    run = places == list(range(places[0], places[-1] + 1))
-    return frame.iloc[:, slice(places[0], places[-1] + 1) if run else places].to_numpy(float)
+def _columns(frame: pd.DataFrame, places: list[int]) -> pd.DataFrame:
+    adjacent = places == list(range(places[0], places[-1] + 1))
+    return frame.iloc[:, slice(places[0], places[-1] + 1) if adjacent else places]
+
+
+def _encode_part(column: Column | None, part: Any) -> np.ndarray:
+    if column:
+        return column.encode(part)
+    dtypes = set(part.dtypes)
+    if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return part.to_numpy(float, na_value=np.nan)
+    return part.to_numpy(None if len(dtypes) == 1 else float)
 
 
 def _finite_copy(*pieces: np.ndarray) -> np.ndarray:
     """Set matrices side by side with NaN for infinity, a block of rows at a time to stay in the cache."""
     matrix = np.empty((len(pieces[0]), sum(piece.shape[1] for piece in pieces)))
     step = max(64, _BLOCK_CELLS // matrix.shape[1])
-    for start in range(0, len(matrix), step):
-        block = matrix[start : start + step]
-        np.concatenate([piece[start : start + step] for piece in pieces], axis=1, out=block)
-        if (infinite := np.isinf(block)).any():
-            block[infinite] = np.nan
+
+    def fill(first: int) -> None:
+        for start in range(first, min(first + 32 * step, len(matrix)), step):
+            block = matrix[start : start + step]
+            np.concatenate([piece[start : start + step] for piece in pieces], axis=1, out=block)
+            if (infinite := np.isinf(block)).any():
+                block[infinite] = np.nan
+
+    map_by_size(len(matrix), fill, range(0, len(matrix), 32 * step))
     return matrix

@@ -88,7 +88,7 @@ class Target:
 
 
 def unlabelled(y: Any) -> np.ndarray:
-    """Mark the rows of a file whose label is blank, infinite, or a word such as `N/A` that stands for none."""
+    """Mark the rows whose label is blank, infinite, or a word such as `N/A` that stands for none."""
     labels = _as_vector(y)
     if labels.dtype.kind in "biuf":
         return _lacking(labels)
@@ -148,8 +148,8 @@ def _refuse_rows(missing: np.ndarray) -> None:
     if missing.any():
         rows = np.flatnonzero(missing)
         raise InputError(
-            f"The target is missing (NaN, None or blank) or infinite in {len(rows):,} of {len(missing):,} rows, "
-            f"first at positions {listing(rows[:5].tolist())} (from 0). Drop those rows or fill in their labels."
+            f"The target is missing (NaN, None or blank) or infinite in {len(rows):,} of {len(missing):,} "
+            f"rows, first at positions {listing(rows[:5].tolist())} (from 0). Drop those rows or label them."
         )
 
 
@@ -196,8 +196,8 @@ def _classes(labels: np.ndarray) -> np.ndarray:
         )
     if len(distinct) > MAX_CLASSES:
         raise InputError(
-            f"The target has {len(distinct):,} classes, such as {listing(distinct[:3].tolist())}; the limit is "
-            f"{MAX_CLASSES:,}. Check that it is the right column, or choose regression."
+            f"The target has {len(distinct):,} classes, such as {listing(distinct[:3].tolist())}; the "
+            f"limit is {MAX_CLASSES:,}. Check that it is the right column, or choose regression."
         )
     try:
         return np.sort(distinct)

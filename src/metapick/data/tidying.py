@@ -8,14 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metapick.data.casting import cast_dates, cast_numbers, has_padding, trimmed
 from metapick.data.cells import Cells, kind_of, missing_labels, notation_of, sample_of_distinct, spellings_of
 from metapick.data.columns import Column, DateColumn, NumberColumn
 from metapick.data.identifiers import labels_identify
-from metapick.data.values import Notation, as_label, fold, is_number, parse_number, squeeze
+from metapick.data.threads import map_by_size
+from metapick.data.values import Notation, as_label, fold, is_missing, is_number, parse_number, squeeze
 
 _EXACT_INTEGERS = 2**53
 _MOST_SPELLINGS = 50_000
-_EITHER_WAY = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 @dataclasses.dataclass
@@ -52,7 +53,7 @@ class Tidier:
     def tidy(self, table: pa.Table, typed: bool) -> pa.Table:
         """`typed` says that the format has types of its own, so that its text is meant as text."""
         names = table.column_names
-        drafts = [self._draft(name, column, typed) for name, column in zip(names, table.columns, strict=True)]
+        drafts = map_by_size(len(table), self._draft, names, table.columns, [typed] * len(names))
         arrays = [
             self._settle(name, draft) if isinstance(draft, _Unsettled) else draft
             for name, draft in zip(names, drafts, strict=True)
@@ -75,44 +76,26 @@ class Tidier:
             return column
         if (typed and fitted is None) or name in self._spellings:
             return self._labels(name, column, typed)
-        plain = None if isinstance(fitted, DateColumn) else self._plain_numbers(column, fitted is None)
-        if plain is None and not isinstance(fitted, NumberColumn):
-            plain = _iso_dates(column)
-        return self._unusual(name, column, fitted) if plain is None else plain
+        quick = None if isinstance(fitted, DateColumn) else self._numbers(column, mind_codes=fitted is None)
+        if quick is None and not isinstance(fitted, NumberColumn):
+            quick = cast_dates(column)
+        return self._unusual(name, column, fitted) if quick is None else quick
 
-    def _plain_numbers(self, column: pa.ChunkedArray, mind_codes: bool) -> pa.ChunkedArray | None:
-        """The quick way for a column in which Arrow can read every number."""
-        head = [cell for cell in column.slice(0, 4).to_pylist() if cell]
-        if any(parse_number(cell) is None for cell in head) or (mind_codes and _has_padding(column)):
+    def _numbers(self, column: pa.ChunkedArray, mind_codes: bool) -> pa.ChunkedArray | None:
+        cast = cast_numbers(column, self._asked.decimal)
+        if cast is None or (mind_codes and has_padding(column)):
             return None
-        numbers = _cast(column, pa.int64()) if all(cell.lstrip("-").isdigit() for cell in head) else None
-        if numbers is None:
-            text = _blank_as_null(column)
-            mark = "," if any("," in cell for cell in head) else "."
-            if mark == "," and pc.any(pc.match_substring(text, ".")).as_py():
-                return None
-            numbers = _cast(pc.replace_substring(text, ",", ".") if mark == "," else text, pa.float64())
-            if numbers is None or not self._is_decimal_mark(mark, text):
-                return None
-        elif not numbers.null_count:
-            return numbers
+        numbers, shown = cast
+        self._marks.update(shown or "")
         # Long identifiers would lose digits as floats.
-        too_long = mind_codes and _EXACT_INTEGERS <= (pc.max(pc.abs(numbers)).as_py() or 0) < np.inf
-        return column if too_long and pc.all(pc.ascii_is_decimal(_blank_as_null(column))).as_py() else numbers
-
-    def _is_decimal_mark(self, mark: str, text: pa.ChunkedArray) -> bool:
-        if self._asked.decimal or (mark == "." and self._separator == "," and "." in self._marks):
-            return mark == (self._asked.decimal or ".")
-        marked = text.filter(pc.match_substring(text, mark))
-        if len(marked) and pc.all(pc.match_substring_regex(marked.slice(0, 1000), _EITHER_WAY)).as_py():
-            return False
-        self._marks.update(mark if len(marked) else "")
-        return True
+        as_floats = numbers.null_count or pa.types.is_floating(numbers.type)
+        if mind_codes and as_floats and not shown and (pc.max(numbers).as_py() or 0) >= _EXACT_INTEGERS:
+            return trimmed(column)
+        return numbers
 
     def _unusual(self, name: str, column: pa.ChunkedArray, fitted: Column | None) -> Any:
-        sample = sample_of_distinct(column)
-        if fitted is None and sample is not None and kind_of(sample) == "label":
-            return _blank_as_null(pc.utf8_trim_whitespace(column))
+        if fitted is None and sample_of_distinct(column):
+            return trimmed(column)
         cells = Cells.of(column)
         kind = kind_of(cells) if fitted is None else fitted.kind
         if kind == "empty":
@@ -136,12 +119,7 @@ class Tidier:
         decimal = self._decimal_for(cells, self._asked.over(draft.shown))
         if draft.kind == "mostly number":
             # Whether the words are missing values or labels is for the schema or the target to say.
-            parsed = [(value, parse_number(value, decimal)) for value in cells.values]
-            texts = [
-                value if number is None else None if np.isnan(number) else as_label(number)
-                for value, number in parsed
-            ]
-            return _take(texts, cells)
+            return _take([_spelled_clearly(name, value, decimal) for value in cells.values], cells)
         lenient = isinstance(fitted, NumberColumn) and fitted.lenient
         return pa.array(cells.parse(NumberColumn(name, decimal, lenient).read, "a number", name, self._rows))
 
@@ -184,55 +162,26 @@ class Tidier:
         return column if tidy == cells.values else _take(tidy, cells)
 
 
-def _keep_typed(column: pa.ChunkedArray, as_it_was: bool, typed: bool) -> pa.ChunkedArray:
+def _keep_typed(column: pa.ChunkedArray, as_it_was: bool, typed: bool) -> Any:
+    if as_it_was and not typed:
+        return pa.array([as_label(value) for value in column.to_pylist()], pa.string())
     if as_it_was:
         # With nulls, pandas would turn whole numbers into floats.
-        as_text = not typed or (pa.types.is_integer(column.type) and column.null_count)
-        if as_text and not typed:
-            return pa.array([as_label(value) for value in column.to_pylist()], pa.string())
-        return column.cast(pa.string()) if as_text else column
+        return column.cast(pa.string()) if pa.types.is_integer(column.type) and column.null_count else column
     if pa.types.is_decimal(column.type) or pa.types.is_null(column.type):
         return column.cast(pa.float64())
     return column
 
 
+def _spelled_clearly(name: str, text: str, decimal: str | None) -> str | None:
+    """A cell in a form that reads the same whatever the decimal mark."""
+    if is_missing(text):
+        return None
+    if parse_number(text, None) is not None or not is_number(text):
+        return squeeze(text)
+    (number,) = NumberColumn(name, decimal).encode_one(text)
+    return f"{number}0"
+
+
 def _take(texts: list[Any], cells: Cells) -> pa.Array:
     return pa.array(texts, pa.large_string()).take(pa.array(cells.codes, mask=cells.codes < 0))
-
-
-def _cast(column: pa.ChunkedArray, to: pa.DataType) -> pa.ChunkedArray | None:
-    try:
-        # A failing cast reads on to the end of its chunk, so try a few cells first.
-        column.slice(0, 64).cast(to)
-        return column.cast(to)
-    except pa.ArrowInvalid:
-        return None
-
-
-def _blank_as_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    blank = pc.equal(column, "")
-    return pc.if_else(blank, pa.scalar(None, column.type), column) if pc.any(blank).as_py() else column
-
-
-def _has_padding(column: pa.ChunkedArray) -> bool:
-    """Whether a cell starts with 0 and goes on with no decimal mark, as 007 and 0x1F do."""
-    for chunk in column.chunks:
-        _, offsets, data = chunk.buffers()
-        if not len(chunk) or not data:
-            continue
-        bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, chunk.offset * 4)
-        text = np.frombuffer(data, np.uint8)
-        starts = bounds[:-1][np.diff(bounds) > 1]
-        if (text[starts[text[starts] == ord("0")] + 1] >= ord("0")).any():
-            return True
-    return False
-
-
-def _iso_dates(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    if not any(cell and cell[:4].isdigit() and cell[4:5] == "-" for cell in column.slice(0, 4).to_pylist()):
-        return None
-    text = _blank_as_null(column)
-    dates = _cast(text, pa.timestamp("us"))
-    if dates is None and (zoned := _cast(text, pa.timestamp("us", "UTC"))) is not None:
-        return zoned.cast(pa.timestamp("us"))
-    return dates

@@ -4,6 +4,7 @@ Every parser takes a value of any type and returns NaN for a missing one and Non
 """
 
 import datetime as dt
+import functools
 import math
 import re
 import unicodedata
@@ -48,7 +49,8 @@ _DECORATED = re.compile(
 )
 _DIGITS = {
     point: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})(?:[{point}](\d*))?"
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
+        rf"(?:[{point}](\d*))?"
     )
     for point, group in ((".", ","), (",", r"\."))
 }
@@ -70,6 +72,7 @@ _DATE = re.compile(
     re.ASCII,
 )
 _TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
+_LONGEST_DATE = 64
 _EPOCH = dt.datetime(1970, 1, 1)
 
 
@@ -211,11 +214,28 @@ def parse_date(value: Any, dayfirst: bool | None = None) -> float | None:
         return math.nan
     if isinstance(value, np.datetime64):
         return float(value.astype("M8[us]").astype(np.int64)) / 1e6
+    if isinstance(value, pd.Period):
+        value = value.start_time
     if isinstance(value, dt.datetime):
         return (value.replace(tzinfo=None) - (value.utcoffset() or dt.timedelta()) - _EPOCH).total_seconds()
     if not isinstance(value, str | dt.date | dt.time):
         return None
     text = squeeze(str(value)).lower()
+    if len(text) > _LONGEST_DATE:
+        return None
+    # Timestamps are all different, but their days and their times of day repeat.
+    day, _, clock = text.partition(" ")
+    if (
+        ":" in clock[:3]
+        and ":" not in day
+        and None not in (halves := (_moment(day, dayfirst), _moment(clock, None)))
+    ):
+        return sum(filter(None, halves), 0.0)
+    return _moment(text, dayfirst)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _moment(text: str, dayfirst: bool | None) -> float | None:
     if parts := _TIME_OF_DAY.fullmatch(text):
         return _seconds_into_day(parts)
     if not (parts := _DATE.fullmatch(text)):

@@ -91,7 +91,9 @@ def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
 
 def _array(cells: Sequence[Any]) -> pa.Array:
     if all(type(cell) in (float, int) or cell == "" for cell in cells):
-        return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
+        whole = all(cell != "" and cell % 1 == 0 and abs(cell) < 2**53 for cell in cells)
+        numbers = pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
+        return numbers.cast(pa.int64()) if whole else numbers
     texts = [_text(cell) for cell in cells]
     if any("," in text for text in texts):
         # Beside text with decimal commas, a true 1.234 must not pass for a thousand and more.
