@@ -56,6 +56,7 @@ def test_every_way_in_gives_the_same_features(frame):
         assert_array_equal(schema.encode(other), whole)
     for at, row in enumerate(frame.head().to_dict("records")):
         assert_array_equal(schema.encode(frame.iloc[[at]])[0], whole[at])
+        assert_array_equal(schema.encode(pl.from_pandas(frame)[at])[0], whole[at])
         assert_array_equal(schema.encode([row])[0], whole[at])
         assert_array_equal(schema.encode_row(row), whole[at])
     assert schema.encode(frame.iloc[:0]).shape == (0, whole.shape[1])
@@ -138,8 +139,22 @@ def test_calendar_parts_agree_with_pandas():
     seconds = np.random.default_rng(0).integers(-(10**7), 10**7, 3000)
     moments = pd.Series(pd.to_datetime(seconds, unit="s"), name="at")
     at = moments.dt
-    expected = [seconds / 86400, at.month, at.day, at.weekday, at.hour + at.minute / 60 + at.second / 3600]
+    expected = [
+        seconds / 86400,
+        at.month,
+        at.day,
+        (at.strftime("%u").astype(int) - 1),
+        at.hour + at.minute / 60 + at.second / 3600,
+    ]
     np.testing.assert_allclose(Schema.infer(moments.to_frame()).encode(moments.to_frame()).T, expected)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["date32[pyarrow]", "timestamp[ns][pyarrow]", "period[D]", "datetime64[s, UTC]"]
+)
+def test_dates_of_any_type(dtype):
+    days = pd.Series([pd.Timestamp("1970-01-03"), None] * 10, dtype=dtype)
+    assert_array_equal(encoded(days, days), [2, nan] * 10)
 
 
 def test_only_the_calendar_parts_that_vary_are_kept():

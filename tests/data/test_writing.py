@@ -44,8 +44,8 @@ def test_ordinary_labels_are_not(text):
 def test_floats_come_back_exactly_and_a_missing_one_keeps_its_line(tmp_path):
     values = np.r_[np.nan, np.random.default_rng(0).normal(size=50) * 10.0 ** np.arange(-25, 25)]
     write_csv(tmp_path / "out.csv", [pd.DataFrame({"prediction": values})])
-    read = pd.read_csv(tmp_path / "out.csv", float_precision="round_trip")
-    np.testing.assert_array_equal(read["prediction"], values)
+    read = pd.read_csv(tmp_path / "out.csv", dtype=object)
+    np.testing.assert_array_equal([float(cell) for cell in read["prediction"]], values)
 
 
 def test_a_failure_leaves_the_earlier_file(tmp_path):

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from metapick.data.archive import stored
 from metapick.data.cells import Cells, LabelIndex, wrong_value
@@ -156,7 +157,10 @@ class DateColumn(Column):
     def encode(self, column: pd.Series) -> np.ndarray:
         if column.dtype.kind != "M":
             return self._features(super().encode(column)[:, 0])
-        moments = column.to_numpy("M8[us]", na_value=np.datetime64("NaT", "us"))
+        if isinstance(column.dtype, pd.ArrowDtype):
+            moments = pa.array(column).cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
+        else:
+            moments = column.to_numpy("M8[us]")
         return self._features(np.where(np.isnat(moments), np.nan, moments.view(np.int64) / 1e6))
 
     def _features(self, seconds: np.ndarray) -> np.ndarray:
@@ -223,12 +227,16 @@ class TextColumn(Column):
         return self._features([*cells.values, None])[cells.codes]
 
     def _features(self, values: list[Any]) -> np.ndarray:
-        features = np.zeros((len(values), len(self.vocabulary) + 1))
-        places = self._places
-        for row, value in zip(features, values, strict=True):
+        width, places = len(self.vocabulary) + 1, self._places
+        lengths: list[float] = []
+        present: list[int] = []
+        for start, value in zip(itertools.count(0, width), values):
             words = _words(as_label(value))
-            row[0] = len(words) or math.nan
-            row[[places[word] for word in words if word in places]] = 1
+            lengths.append(len(words) or math.nan)
+            present.extend([start + places[word] for word in words if word in places])
+        features = np.zeros((len(values), width), np.float32)
+        features.put(present, 1)
+        features[:, 0] = lengths
         return features
 
 

@@ -15,7 +15,7 @@ from metapick.data.arff import Arff
 from metapick.data.atomic import PathLike
 from metapick.data.columns import Column, NumberColumn
 from metapick.data.delimited import DelimitedText
-from metapick.data.frames import match_names
+from metapick.data.frames import match_names, with_plain_types
 from metapick.data.layout import UNNAMED, check_names, concatenate, data_rows
 from metapick.data.opening import UNPACKERS, open_text
 from metapick.data.options import DEFAULT_OPTIONS, ReadOptions
@@ -128,24 +128,16 @@ def _open_parquet(path: Path, stack: ExitStack, whole: bool) -> _Source:
 
     path.open("rb").close()  # for Python's wording of a missing file
     file = stack.enter_context(pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False))
-    fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
-    names = [field.name for field in fields]
+    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
     check_names(names)
-    plain = pa.schema([(field.name, _plain_type(field.type)) for field in fields])
 
     def tables(_as_text: list[str]) -> Iterator[pa.Table]:
         at_once = whole or not file.metadata.num_rows
         size = min(2**16, _BATCH_CELLS // max(len(names), 1))
         for batch in [file.read(names)] if at_once else file.iter_batches(size, columns=names):
-            yield pa.table(batch.columns, names).cast(plain)
+            yield with_plain_types(pa.table(batch.columns, names))
 
     return _Source(names, tables, typed=True)
-
-
-def _plain_type(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(kind):
-        return pa.dictionary(pa.int32(), _plain_type(kind.value_type), kind.ordered)
-    return pa.string() if pa.types.is_large_string(kind) or pa.types.is_string_view(kind) else kind
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from metapick.data.limits import MAX_DENSE_CELLS
 from metapick.data.values import fold
@@ -33,7 +34,7 @@ def as_table(X: Any) -> pd.DataFrame | np.ndarray:
     if hasattr(X, "collect_schema"):  # polars
         X = X.lazy().collect().to_arrow() if hasattr(X, "collect") else X.to_arrow()
     if hasattr(X, "column_names"):  # Arrow
-        return X.to_pandas(date_as_object=False)
+        return with_plain_types(pa.table(X)).to_pandas(date_as_object=False)
     if hasattr(X, "toarray"):  # SciPy
         if np.prod(X.shape, dtype=float) > MAX_DENSE_CELLS:
             raise InputError(
@@ -49,6 +50,27 @@ def as_table(X: Any) -> pd.DataFrame | np.ndarray:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(f"X must be a table with the same columns in every row ({error}).") from error
+
+
+def as_few_dicts(X: Any, most: int) -> list[dict[Any, Any]] | None:
+    """Up to `most` rows of a list of dicts or of a polars or Arrow table; None for any other data."""
+    if isinstance(X, list):
+        return X if 0 < len(X) <= most and all(isinstance(row, dict) for row in X) else None
+    if hasattr(type(X), "to_dicts"):
+        return X.to_dicts() if 0 < len(X) <= most else None
+    return X.to_pylist() if isinstance(X, pa.Table) and 0 < len(X) <= most else None
+
+
+def with_plain_types(table: pa.Table) -> pa.Table:
+    """Give categories the signed codes that pandas needs, and all text one type."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_dictionary(kind):
+            return pa.dictionary(pa.int32(), plain(kind.value_type), kind.ordered)
+        return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
+
+    schema = pa.schema([field.with_type(plain(field.type)) for field in table.schema], table.schema.metadata)
+    return table if schema == table.schema else table.cast(schema)
 
 
 def _from_python(X: Any) -> pd.DataFrame | np.ndarray:

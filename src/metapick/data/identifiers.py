@@ -6,9 +6,9 @@ import numpy as np
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _THINGS = (
-    "row|record|line|serial|seq|sequence|obs|observation|case|sample|subject|patient|customer|client|user|"
-    "member|account|order|invoice|ticket|transaction|employee|student|passenger|policy|loan|phone|item|"
-    "product|s|sl|sr"
+    "row|record|line|serial|seq|sequence|obs|observation|case|sample|subject|patient|customer|client|"
+    "user|member|account|order|invoice|ticket|transaction|employee|student|passenger|policy|loan|phone|"
+    "item|product|s|sl|sr"
 )
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|identifier)|id .*|index|idx|key|pk|no|nr|#|row|rownames|unnamed|"
@@ -16,8 +16,8 @@ _ID_NAME = re.compile(
 )
 # Quantities that may well rise by one with each row.
 _MEASURE_NAME = re.compile(
-    r"(.* )?(t|x|time|year|quarter|month|week|day|hour|minute|second|period|step|trend|epoch|cycle|age|rank|dose|"
-    r"size|count|depth|length|distance|temperature|level|feature)s?( .*)?"
+    r"(.* )?(t|x|time|year|quarter|month|week|day|hour|minute|second|period|step|trend|epoch|cycle|"
+    r"age|rank|dose|size|count|depth|length|distance|temperature|level|feature)s?( .*)?"
 )
 _FEWEST_ROWS = 20
 _DISTINCT_SHARE = 0.9

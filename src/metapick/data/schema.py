@@ -10,7 +10,7 @@ import pandas as pd
 
 from metapick.data.archive import stored
 from metapick.data.columns import Column, NumberColumn
-from metapick.data.frames import as_frame, as_table, find_positions, match_names
+from metapick.data.frames import as_few_dicts, as_frame, as_table, find_positions, match_names
 from metapick.data.inference import infer_columns
 from metapick.data.limits import check_width
 from metapick.data.threads import map_by_size
@@ -83,10 +83,10 @@ class Schema:
 
     def encode(self, X: Any) -> np.ndarray:
         """Return a new C-ordered float64 matrix, with a column for each of `feature_names`."""
-        if isinstance(X, list) and 0 < len(X) <= _FEW_ROWS and all(isinstance(row, dict) for row in X):
-            labels = list({label: None for row in X for label in row})
+        if rows := as_few_dicts(X, _FEW_ROWS):
+            labels = list({label: None for row in rows for label in row})
             places = self._locate(labels)
-            return self._encode_rows([[row.get(labels[at]) for at in places] for row in X])
+            return self._encode_rows([[row.get(labels[at]) for at in places] for row in rows])
         table = as_table(X)
         if isinstance(table, np.ndarray):
             places = self._by_position(table.shape[1])
