@@ -14,6 +14,7 @@ from metapick.ranking.results import DEFAULT_POWER, Results
 from metapick.ranking.table import results_of
 
 ORACLE = "oracle"
+DEFAULT_METHODS = ("ar", "ar-star", "adaptive")
 _DEFAULT_SPAN = 1000
 
 
@@ -41,10 +42,20 @@ class Evaluation:
         """The loss after these numbers of tests (Top-N), a row per dataset."""
         return np.array([curve.after(tests) for curve in self.curves[method]])
 
+    def curve_table(self, points: int) -> pd.DataFrame:
+        """Each method's mean loss and its quartiles, at evenly spaced times of the interval."""
+        seconds, tables = self.interval.grid(points), []
+        for method in self.curves:
+            losses = self.loss_at(method, seconds)
+            low, median, high = np.quantile(losses, [0.25, 0.5, 0.75], axis=0)
+            summary = {"mean": losses.mean(axis=0), "q1": low, "median": median, "q3": high}
+            tables.append(pd.DataFrame({"method": method, "seconds": seconds, **summary}))
+        return pd.concat(tables, ignore_index=True)
+
 
 def evaluate(
     results: Results | pd.DataFrame,
-    methods: Sequence[str] = ("ar", "ar-star", "adaptive"),
+    methods: Sequence[str] = DEFAULT_METHODS,
     *,
     t_min: float | None = None,
     t_max: float | None = None,
