@@ -51,9 +51,9 @@ class Column:
             raise wrong_value(self.name, value, self.expected)
         return (number,)
 
-    def encode(self, column: pd.Series) -> np.ndarray:
-        """A row of features for each cell."""
-        return Cells.of(column).parse(self.read, self.expected, self.name)[:, None]
+    def encode(self, column: pd.Series, offset: int = 0) -> np.ndarray:
+        """A row of features for each cell. Messages count `offset` rows before the first."""
+        return Cells.of(column).parse(self.read, self.expected, self.name, offset)[:, None]
 
 
 @stored("column.identifier")
@@ -154,9 +154,9 @@ class DateColumn(Column):
     def encode_one(self, value: Any) -> Sequence[float]:
         return self._features(np.array(super().encode_one(value), dtype=float))[0].tolist()
 
-    def encode(self, column: pd.Series) -> np.ndarray:
+    def encode(self, column: pd.Series, offset: int = 0) -> np.ndarray:
         if column.dtype.kind != "M":
-            return self._features(super().encode(column)[:, 0])
+            return self._features(super().encode(column, offset)[:, 0])
         if isinstance(column.dtype, pd.ArrowDtype):
             moments = pa.array(column).cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
         else:
@@ -222,7 +222,7 @@ class TextColumn(Column):
     def encode_one(self, value: Any) -> Sequence[float]:
         return self._features([value])[0].tolist()
 
-    def encode(self, column: pd.Series) -> np.ndarray:
+    def encode(self, column: pd.Series, offset: int = 0) -> np.ndarray:
         cells = Cells.of(column)
         return self._features([*cells.values, None])[cells.codes]
 

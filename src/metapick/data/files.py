@@ -74,7 +74,7 @@ def _frames(path: Path, options: ReadOptions, schema: Schema | None, whole: bool
         tidier = Tidier(asked, source.separator, known, schema.notation if schema else Notation())
         tables = source.tables(as_text) if source.typed else data_rows(source.tables(as_text))
         start, padding = 0, None
-        for table in [concatenate(list(tables))] if whole else tables:
+        for table in _joined(tables) if whole else tables:
             if padding is None:
                 padding = [
                     name for name in source.names if name not in (known or ()) and _is_padding(name, table)
@@ -85,6 +85,11 @@ def _frames(path: Path, options: ReadOptions, schema: Schema | None, whole: bool
             tidier.notation.attach_to(frame)
             start += len(frame)
             yield frame
+
+
+def _joined(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """One table, to which no reference is kept, so that its text is freed as soon as it is typed."""
+    yield concatenate(list(tables))
 
 
 def _known_columns(schema: Schema, names: list[str]) -> dict[str, Column]:

@@ -1,6 +1,6 @@
 """The columns of a table as they were at fit, and their encoding as a matrix of floats."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,7 @@ from metapick.errors import InputError, listing
 # Up to this many cells, a loop in Python is quicker than taking a frame's columns apart.
 _FEW_ROWS, _FEW_CELLS = 16, 2_000
 _LONG_ROWS = 50_000
+_BATCH_ROWS = 2**17
 _BLOCK_CELLS = 2**16
 
 
@@ -91,7 +92,8 @@ class Schema:
         if isinstance(table, np.ndarray):
             places = self._by_position(table.shape[1])
             if table.dtype.kind in "biuf" and self._all_numbers:
-                return _finite_copy(table if len(places) == table.shape[1] else table[:, places])
+                numbers = table if len(places) == table.shape[1] else table[:, places]
+                return _assemble(len(numbers), len(places), lambda rows: [numbers[rows]])
             table = as_frame(table)
         else:
             places = self._locate(table.columns.tolist())
@@ -161,39 +163,45 @@ class Schema:
                 runs.append((None, [at]))
             else:
                 runs[-1][1].append(at)
-        parts = [frame.iloc[:, run[0]] if column else _columns(frame, run) for column, run in runs]
-        return _finite_copy(*map_by_size(len(frame), _encode_part, (column for column, _ in runs), parts))
+        parts = [(column, frame.iloc[:, run[0]] if column else _numbers(frame, run)) for column, run in runs]
+
+        def pieces(rows: slice) -> list[np.ndarray]:
+            return [
+                column.encode(part.iloc[rows], rows.start) if column else part[rows] for column, part in parts
+            ]
+
+        return _assemble(len(frame), len(self.feature_names), pieces)
 
 
 def _are_names(labels: list[Any]) -> bool:
     return labels != list(range(len(labels)))
 
 
-def _columns(frame: pd.DataFrame, places: list[int]) -> pd.DataFrame:
+def _numbers(frame: pd.DataFrame, places: list[int]) -> np.ndarray:
     adjacent = places == list(range(places[0], places[-1] + 1))
-    return frame.iloc[:, slice(places[0], places[-1] + 1) if adjacent else places]
-
-
-def _encode_part(column: Column | None, part: Any) -> np.ndarray:
-    if column:
-        return column.encode(part)
+    part = frame.iloc[:, slice(places[0], places[-1] + 1) if adjacent else places]
     dtypes = set(part.dtypes)
     if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
         return part.to_numpy(float, na_value=np.nan)
     return part.to_numpy(None if len(dtypes) == 1 else float)
 
 
-def _finite_copy(*pieces: np.ndarray) -> np.ndarray:
-    """Set matrices side by side with NaN for infinity, a block of rows at a time to stay in the cache."""
-    matrix = np.empty((len(pieces[0]), sum(piece.shape[1] for piece in pieces)))
-    step = max(64, _BLOCK_CELLS // matrix.shape[1])
+def _assemble(length: int, width: int, pieces: Callable[[slice], list[np.ndarray]]) -> np.ndarray:
+    """Set the features of each batch of rows side by side, with NaN for infinity.
+
+    Batches bound the memory for what is in between; the blocks within them fit in the cache.
+    """
+    matrix = np.empty((length, width))
+    step = max(64, _BLOCK_CELLS // width)
 
     def fill(first: int) -> None:
-        for start in range(first, min(first + 32 * step, len(matrix)), step):
-            block = matrix[start : start + step]
-            np.concatenate([piece[start : start + step] for piece in pieces], axis=1, out=block)
+        rows = slice(first, first + _BATCH_ROWS)
+        batch, features = matrix[rows], pieces(rows)
+        for start in range(0, len(batch), step):
+            block = batch[start : start + step]
+            np.concatenate([piece[start : start + step] for piece in features], axis=1, out=block)
             if (infinite := np.isinf(block)).any():
                 block[infinite] = np.nan
 
-    map_by_size(len(matrix), fill, range(0, len(matrix), 32 * step))
+    map_by_size(length, fill, range(0, length, _BATCH_ROWS))
     return matrix
