@@ -70,6 +70,7 @@ FORMS = {
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "title": "Customers, by region\n\n" + CLEAN,
+    "title with commas": "Customers, plans, visits, 2024\n" + CLEAN,
     "title with a comma above semicolons": "Kunden, Stand 2024;;;;;\n;;;;;\n" + GERMAN,
     "export details": "Exported:,2024-11-18\nSource:,CRM\n" + CLEAN,
     "comments": "# made by a, b, c and d, for e\n" + CLEAN + "# end\n",
@@ -106,6 +107,7 @@ def test_every_form_gives_the_same_table(form, save):
         ("a\n1,5\n2,5\n", {"a": [1.5, 2.5]}),
         ('a\n1\n""\n3\n', {"a": [1, None, 3]}),
         ("a,b\n,1\n 2,3\n", {"a": [None, 2], "b": [1, 3]}),
+        ("a,,c\nx,y,z\nx,v,w\n", {"a": ["x", "x"], "Unnamed: 1": ["y", "v"], "c": ["z", "w"]}),
         ("a;b\n", {"a": [], "b": []}),
         (",a\n0,x\n1,y\n", {"Unnamed: 0": [0, 1], "a": ["x", "y"]}),
         ("name,2019,2020\nx,1,2\n", {"name": ["x"], "2019": [1], "2020": [2]}),
@@ -134,6 +136,8 @@ def test_small_tables(content, expected, save):
 def test_rows_that_are_left_out_are_announced(save):
     with pytest.warns(MetapickWarning, match="'Total'"):
         read_table(save(FORMS["totals"]))
+    with pytest.warns(MetapickWarning, match="Line 7, 'Source"):
+        read_table(save(FORMS["footnote"]))
     with pytest.warns(MetapickWarning, match="1 empty row"):
         read_table(save(FORMS["empty rows"]))
 

@@ -23,6 +23,7 @@ from metapick.data.layout import (
     filled,
     find_header,
     is_comment,
+    tell_left_out,
     usual_length,
 )
 from metapick.data.limits import MAX_LINE_LENGTH, check_width
@@ -137,19 +138,21 @@ class DelimitedText:
     def _parse_carefully(self, block: str) -> pa.Table:
         width = len(self.names)
         rows: list[Row] = []
-        footnote: InputError | None = None
+        footnote: tuple[int, Row] | None = None
         for line, row in self._rows(block):
             if len(row) != width:
                 if not filled(row) or is_comment(row):
                     continue
                 if len(row) == 1 and not is_number(row[0]) and " " in row[0].strip() and width > 2:
-                    footnote = footnote or self._ragged(line, row)
+                    footnote = footnote or (line, row)
                     continue
                 if filled(row[width:]) or (len(row) < width and not self._may_omit(len(row))):
                     raise self._ragged(line, row)
             if footnote and filled(row):
-                raise footnote
+                raise self._ragged(*footnote)
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
+        if footnote:
+            tell_left_out(f"Line {footnote[0]}, {footnote[1][0][:60]!r}, was left out as a footnote.")
         columns = zip(*rows, strict=True) if rows else [()] * width
         return pa.table([pa.array(column, pa.string()) for column in columns], self.names)
 

@@ -43,33 +43,45 @@ def usual_length(rows: Sequence[Row]) -> int:
 
 def find_header(rows: Sequence[Row]) -> Header:
     """Find the column names among the first rows of a file."""
-    length = usual_length(rows)
-    if not length:
-        raise InputError("It is empty.")
-    check_width(length)
-    # A table saved with its index has no name in the first cell.
-    fills = [filled(row) + (filled(row) == len(row) - 1 > 0 and not row[0].strip()) for row in rows]
-    widest = max(fill for fill, row in zip(fills, rows, strict=True) if len(row) == length)
-    wide = [at for at, row in enumerate(rows) if fills[at] * 2 > widest]
-    wide = [at for at in wide if len(rows[at]) == length or not is_comment(rows[at])]
-    top = wide[0]
-    # Group names and export details may be wide too, but the names below them are wider still.
-    fuller = next((at for at in wide if fills[at] > fills[top]), top)
-    gaps = (
-        any(not cell.strip() for cell in rows[top][1 : fills[fuller]])
-        and fuller == wide[min(1, len(wide) - 1)]
-    )
-    if (gaps or fills[top] <= 2) and fills[fuller] == widest and not any(map(is_number, rows[fuller])):
-        top = fuller
+    top = _row_of_names(rows)
     names = [squeeze(cell) or f"{UNNAMED}{at}" for at, cell in enumerate(rows[top])]
     if is_comment(rows[top]) and not any(" " in name for name in (names[0][2:], *names[1:])):
         names[0] = names[0][2:] or names[0]  # as NumPy's savetxt writes a header
     check_names(names)
     below = [row for row in rows[top + 1 :] if len(row) == len(names)]
     if len(below) > 3 and below[0] is rows[top + 1] and _are_units(below[0], below[1:]):
-        _tell(f"The row below the column names was left out as units: {listing(filter(None, below[0]), 4)}.")
+        tell_left_out(
+            f"The row below the column names was left out as units: {listing(filter(None, below[0]), 4)}."
+        )
         return Header(names, top + 2)
     return Header(names, top + 1)
+
+
+def _row_of_names(rows: Sequence[Row]) -> int:
+    """The first row that fills over half the table's width, unless a fuller row of names follows it."""
+    length = usual_length(rows)
+    if not length:
+        raise InputError("It is empty.")
+    check_width(length)
+    # A table saved with its index has no name in the first cell.
+    fills = [
+        filled(row) + (not row[0].strip() and filled(row) == len(row) - 1 > 0) if row else 0 for row in rows
+    ]
+    widest = max(fill for fill, row in zip(fills, rows, strict=True) if len(row) == length)
+    wide = [at for at, row in enumerate(rows) if fills[at] * 2 > widest]
+    first, *later = [at for at in wide if len(rows[at]) == length or not is_comment(rows[at])]
+    fuller = next((at for at in later if fills[at] > fills[first]), None)
+    if fuller is None or fills[fuller] != widest or not _could_be_names(rows[fuller], rows[fuller + 1 :]):
+        return first
+    is_title = fills[first] <= 2 or len(rows[first]) < length
+    names_groups = fuller == later[0] and filled(rows[first][1:widest]) < widest - 1
+    return fuller if is_title or names_groups else first
+
+
+def _could_be_names(row: Row, below: Sequence[Row]) -> bool:
+    """Names are no numbers, and do not come up again among their columns' values."""
+    repeats = (name and name == cell for line in below for name, cell in zip(row, line, strict=False))
+    return not any(map(is_number, row)) and not any(repeats)
 
 
 def check_names(names: list[str]) -> None:
@@ -113,7 +125,7 @@ def data_rows(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         else:
             last = concatenate([last, table])
     while len(last) > 1 and last.num_columns > 1 and (label := _footer_label(last)):
-        _tell(f"The last row, {label[:60]!r}, was left out as a total or footnote.")
+        tell_left_out(f"The last row, {label[:60]!r}, was left out as a total or footnote.")
         last = last.slice(0, len(last) - 1)
     yield last
 
@@ -141,7 +153,7 @@ def _without_empty_rows(table: pa.Table) -> pa.Table:
     if all((_blank_cells(column) & ~blank).any() for column in table.itercolumns()):
         return table if end >= len(table) - 1 else table.slice(0, end)
     if between := int(blank[int(np.argmin(blank)) : end].sum()):
-        _tell(f"{between:,} empty row(s) between the data rows were left out.")
+        tell_left_out(f"{between:,} empty row(s) between the data rows were left out.")
     return table.filter(~blank)
 
 
@@ -175,5 +187,5 @@ def concatenate(tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables)
 
 
-def _tell(message: str) -> None:
+def tell_left_out(message: str) -> None:
     warnings.warn(message, MetapickWarning, stacklevel=2)

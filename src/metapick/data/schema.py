@@ -163,7 +163,9 @@ class Schema:
                 runs.append((None, [at]))
             else:
                 runs[-1][1].append(at)
-        parts = [(column, frame.iloc[:, run[0]] if column else _numbers(frame, run)) for column, run in runs]
+        parts: list[tuple[Column | None, Any]] = [
+            (column, frame.iloc[:, run[0]] if column else _numbers(frame, run)) for column, run in runs
+        ]
 
         def pieces(rows: slice) -> list[np.ndarray]:
             return [
