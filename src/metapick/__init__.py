@@ -3,9 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from metapick.errors import InputError, MetapickError, MetapickWarning
+from metapick.errors import InputError, MetapickError, MetapickWarning, SearchError
 
 if TYPE_CHECKING:
+    from metapick.data.files import read_table
+    from metapick.learners.weka import WekaClassifier
+    from metapick.learners.workflow import Workflow
     from metapick.loading import load
     from metapick.search.estimators import AutoClassifier, AutoRegressor
     from metapick.stream.backtesting import backtest
@@ -18,10 +21,14 @@ __all__ = [
     "InputError",
     "MetapickError",
     "MetapickWarning",
+    "SearchError",
     "StreamClassifier",
     "StreamRegressor",
+    "WekaClassifier",
+    "Workflow",
     "backtest",
     "load",
+    "read_table",
 ]
 
 # Imported on first use: scikit-learn takes a second to load, and `metapick --help` needs none of it.
@@ -30,8 +37,11 @@ _HOMES = {
     "AutoRegressor": "search.estimators",
     "StreamClassifier": "stream.estimators",
     "StreamRegressor": "stream.estimators",
+    "WekaClassifier": "learners.weka",
+    "Workflow": "learners.workflow",
     "backtest": "stream.backtesting",
     "load": "loading",
+    "read_table": "data.files",
 }
 
 

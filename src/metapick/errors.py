@@ -11,6 +11,10 @@ class InputError(MetapickError, ValueError):
     """A file, table or setting cannot be used; the message says which, and what to do."""
 
 
+class SearchError(MetapickError, RuntimeError):
+    """No model could be fitted; the message carries the learners' own errors."""
+
+
 class MetapickWarning(UserWarning):
     """The result is usable, but the user should know how it came about."""
 

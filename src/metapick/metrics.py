@@ -12,6 +12,11 @@ from metapick.errors import InputError, listing
 SMALLEST_PROBABILITY = 1e-15
 
 
+def decisions(probabilities: np.ndarray, tilt: np.ndarray | None) -> np.ndarray:
+    """Each row's class: the likeliest, after each class's probability is multiplied by its `tilt`."""
+    return (probabilities if tilt is None else probabilities * tilt).argmax(axis=1)
+
+
 @dataclass(frozen=True)
 class Truth:
     """What predictions are scored against: class codes or numbers, and their weights."""
@@ -21,6 +26,7 @@ class Truth:
     classes: np.ndarray | None = None
     positive: int = 1
     table: Callable[[], Any] | None = None  # The user's own rows, should a scorer want them
+    tilt: np.ndarray | None = None  # The decision rule that labels are judged under
 
     @property
     def n_classes(self) -> int:
@@ -41,22 +47,25 @@ class Truth:
 
 @dataclass(frozen=True)
 class Metric:
-    """`compute` takes the truth and predictions: numbers, or a probability per class."""
+    """`function` takes the truth and predictions: numbers, or a probability per class."""
 
     name: str
-    compute: Callable[[Truth, np.ndarray], float]
+    function: Callable[[Truth, np.ndarray], float]
     lower_is_better: bool
     nearest: str
     tilt: Callable[[Truth, np.ndarray], np.ndarray] | None = None
 
     def best_tilt(self, truth: Truth, predictions: np.ndarray) -> np.ndarray | None:
-        """A factor per class for the probabilities, after which the largest is the best decision."""
+        """The tilt under which `decisions` scores best, or None if the likeliest class does."""
         return self.tilt(truth, predictions) if self.tilt else None
+
+    def compute(self, truth: Truth, predictions: np.ndarray, tilt: np.ndarray | None = None) -> float:
+        """The score under a given decision rule, which matters only to metrics of labels."""
+        return self.function(replace(truth, tilt=tilt), predictions)
 
     def score(self, truth: Truth, predictions: np.ndarray) -> float:
         """The score with the decision rule tuned on these very rows."""
-        tilt = self.best_tilt(truth, predictions)
-        return self.compute(truth, predictions if tilt is None else predictions * tilt)
+        return self.compute(truth, predictions, self.best_tilt(truth, predictions))
 
     def loss(self, score: float) -> float:
         """The score turned so that lower is better, and an undefined one is the worst."""
@@ -64,12 +73,12 @@ class Metric:
 
 
 def _confusion(truth: Truth, probabilities: np.ndarray) -> np.ndarray:
-    cells = truth.y * truth.n_classes + probabilities.argmax(axis=1)
+    cells = truth.y * truth.n_classes + decisions(probabilities, truth.tilt)
     return np.bincount(cells, truth.weights, truth.n_classes**2).reshape(truth.n_classes, -1)
 
 
 def _accuracy(truth: Truth, probabilities: np.ndarray) -> float:
-    return truth.mean(probabilities.argmax(axis=1) == truth.y)
+    return truth.mean(decisions(probabilities, truth.tilt) == truth.y)
 
 
 def _balanced_accuracy(truth: Truth, probabilities: np.ndarray) -> float:
@@ -175,7 +184,7 @@ def resolve_metric(metric: str | Callable[..., float] | None, task: str) -> Metr
         return next(iter(built_in.values()))
     if isinstance(metric, str):
         name = metric.strip().lower()
-        return built_in.get(name) or _from_scorer(name, _named_scorer(name, task), task)
+        return built_in.get(name) or _about_positive(_from_scorer(name, _named_scorer(name, task), task))
     if not callable(metric):
         raise InputError(f"metric must be a name or a function, not {metric!r}.")
     name = getattr(metric, "__name__", None) or str(metric)
@@ -212,6 +221,20 @@ def _named_scorer(name: str, task: str) -> Callable[..., float]:
     return get_scorer(name)
 
 
+def _about_positive(metric: Metric) -> Metric:
+    """scikit-learn's named scorers take the label 1 as positive, so two classes are put to them that way."""
+
+    def compute(truth: Truth, predictions: np.ndarray) -> float:
+        if truth.n_classes == 2:
+            order = [1 - truth.positive, truth.positive]
+            tilt = None if truth.tilt is None else truth.tilt[order]
+            truth = replace(truth, y=(truth.y == truth.positive).astype(int), classes=np.arange(2), tilt=tilt)
+            predictions = predictions[:, order]
+        return metric.function(truth, predictions)
+
+    return replace(metric, function=compute)
+
+
 def _nearest(name: str, task: str) -> str:
     return next(metric for word, metric in _LIKENESS[task].items() if word in name.lower())
 
@@ -220,17 +243,22 @@ def _weighting(truth: Truth) -> dict[str, np.ndarray]:
     return {} if truth.weights is None else {"sample_weight": truth.weights}
 
 
-def _labels(truth: Truth, codes: np.ndarray) -> np.ndarray:
+def _labels(truth: Truth, codes: Any) -> Any:
     return codes if truth.classes is None else truth.classes[codes]
 
 
 def _from_function(name: str, function: Callable[..., float], task: str, wants_scores: bool) -> Metric:
+    parameter = inspect.signature(function).parameters.get("pos_label")
+    asks_positive = parameter is not None and parameter.default in (1, None)
+
     def compute(truth: Truth, predictions: np.ndarray) -> float:
+        named = truth.n_classes == 2 and asks_positive
+        options = {**_weighting(truth), **({"pos_label": _labels(truth, truth.positive)} if named else {})}
         if truth.n_classes and not wants_scores:
-            predictions = _labels(truth, predictions.argmax(axis=1))
+            predictions = _labels(truth, decisions(predictions, truth.tilt))
         elif truth.n_classes == 2:
-            predictions = predictions[:, 1]
-        return float(function(_labels(truth, truth.y), predictions, **_weighting(truth)))
+            predictions = predictions[:, truth.positive if named else 1]
+        return float(function(_labels(truth, truth.y), predictions, **options))
 
     nearest = _nearest(name, task)
     return Metric(name, compute, False, "log_loss" if wants_scores and nearest == "accuracy" else nearest)
@@ -246,8 +274,9 @@ def _from_scorer(name: str, scorer: Callable[..., float], task: str) -> Metric:
             self.truth, self.predictions, self.classes_ = truth, predictions, truth.classes
 
         def predict(self, _X: Any) -> np.ndarray:
-            classifies = self.truth.n_classes
-            return _labels(self.truth, self.predictions.argmax(axis=1)) if classifies else self.predictions
+            if not self.truth.n_classes:
+                return self.predictions
+            return _labels(self.truth, decisions(self.predictions, self.truth.tilt))
 
         def predict_proba(self, _X: Any) -> np.ndarray:
             return self.predictions

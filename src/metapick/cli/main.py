@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from metapick import __version__
+from metapick.cli import demo, evaluate, fit, knowledge, predict, rank, stream
 from metapick.cli.output import note
 from metapick.errors import MetapickError
 
@@ -33,6 +34,19 @@ def _describe_program(
     Example:
       metapick fit churn.csv --target left --budget 10
     """
+
+
+for command in (
+    demo.demo,
+    fit.fit,
+    predict.predict,
+    predict.score,
+    stream.stream,
+    rank.rank,
+    evaluate.evaluate,
+):
+    app.command()(command)
+app.add_typer(knowledge.app, name="knowledge")
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:

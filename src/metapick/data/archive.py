@@ -11,15 +11,16 @@ import math
 import pickle
 import sys
 import zipfile
-import zlib
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from metapick import __version__
 from metapick.data.atomic import PathLike, atomic_write
@@ -27,6 +28,7 @@ from metapick.errors import InputError
 
 T = TypeVar("T")
 
+_ARRAYS = "arrays.zst"
 _LIBRARIES = ("numpy", "pandas", "sklearn", "lightgbm", "catboost")
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
@@ -59,43 +61,55 @@ class Foreign:
     value: Any
 
 
-def write_archive(path: PathLike, kind: str, version: int, state: Any, *, compress: bool = True) -> None:
+def write_archive(path: PathLike, kind: str, version: int, state: Any) -> None:
     """Write `state` atomically, with its kind, format version and the library versions."""
     packer = _Packer()
     tree = packer.pack(state)
     libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
     header = {"kind": kind, "format": version, "metapick": __version__, "libraries": libraries}
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("header.json", json.dumps(header))
         archive.writestr("state.json", json.dumps(tree, separators=(",", ":")))
-        with archive.open("arrays.bin", "w", force_zip64=True) as member:
+        # Zstandard, since saving counts against a budget and zip's own deflate is five times slower.
+        with pa.CompressedOutputStream(archive.open(_ARRAYS, "w", force_zip64=True), "zstd") as arrays:
             for chunk in packer.chunks:
-                member.write(chunk)
+                arrays.write(chunk)
 
 
 def read_archive(path: PathLike, newest: Mapping[str, int], *, trusted: bool = False) -> tuple[str, Any]:
     """Return the kind and state of a file. `newest` gives the format version of each acceptable kind."""
     if not isinstance(trusted, bool):
         raise InputError(f"trusted must be True or False, not {trusted!r}.")
+    with _opened(path) as (archive, header):
+        kind, version = header["kind"], header["format"]
+        if kind not in newest:
+            raise InputError(f"{path} holds a {kind}, but a {' or '.join(newest)} is needed here.")
+        if version > newest[kind]:
+            raise InputError(
+                f"{path} has the newer format version {version} (metapick {header['metapick']}); "
+                f"this release reads up to version {newest[kind]}. Upgrade metapick."
+            )
+        arrays = pa.CompressedInputStream(pa.BufferReader(archive.read(_ARRAYS)), "zstd").read()
+        return kind, json.loads(
+            archive.read("state.json"), object_hook=_Unpacker(path, arrays, trusted).unpack
+        )
+
+
+def archive_kind(path: PathLike) -> str:
+    with _opened(path) as (_, header):
+        return header["kind"]
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     try:
         with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read("header.json"))
-            kind, version = header["kind"], header["format"]
-            if kind not in newest:
-                raise InputError(f"{path} holds a {kind}, but a {' or '.join(newest)} is needed here.")
-            if version > newest[kind]:
-                raise InputError(
-                    f"{path} has the newer format version {version} (metapick {header['metapick']}); "
-                    f"this release reads up to version {newest[kind]}. Upgrade metapick."
-                )
-            unpacker = _Unpacker(path, archive.read("arrays.bin"), trusted)
-            return kind, json.loads(archive.read("state.json"), object_hook=unpacker.unpack)
+            yield archive, json.loads(archive.read("header.json"))
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, RuntimeError, OSError, EOFError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{path} is cut short, damaged or not a metapick file ({error}). Copy or save it again."
         ) from error

@@ -15,6 +15,10 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only if the block ends without an error."""
+    if Path(path).is_char_device() or Path(path).is_fifo():  # /dev/stdout and its like cannot be replaced
+        with open(path, "wb") as file:
+            yield file
+        return
     destination = Path(path).resolve()
     draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.part")
     try:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from metapick.data.atomic import PathLike, atomic_write
 from metapick.errors import InputError
-from metapick.metrics import resolve_metric
+from metapick.metrics import METRICS, resolve_metric
 from metapick.ranking.results import LEAST_SCORE, score_of_loss
 
 FORMAT_VERSION = 1
@@ -84,3 +84,14 @@ class Knowledge:
             return results.assign(score=np.maximum(results["score"], LEAST_SCORE))
         constant = results["dataset"].map(self.datasets.set_index("dataset")[f"constant_{nearest.name}"])
         return results.assign(score=score_of_loss(results["score"], constant))
+
+    def overview(self) -> pd.DataFrame:
+        """A row per dataset: its shape, its trials, and its best workflow under the default metric."""
+        results = pd.concat([self.results_for(task) for task in METRICS])
+        trials = results.sort_values("score", ascending=False).groupby("dataset")
+        summary = trials.agg(
+            trials=("state", "size"), finished=("score", "count"), best=("workflow", "first")
+        )
+        facts = self.datasets[["dataset", "task", "rows", "columns", "fit_classes"]]
+        facts = facts.rename(columns={"fit_classes": "classes"})
+        return facts.merge(summary, on="dataset").sort_values(["task", "dataset"])

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from metapick.data.atomic import PathLike
 from metapick.data.files import read_table
 from metapick.data.frames import find_column
-from metapick.data.options import ReadOptions
+from metapick.data.options import DEFAULT_OPTIONS, ReadOptions
 from metapick.data.schema import Schema
 from metapick.data.splits import shuffled_folds, units_of
 from metapick.data.target import Target, unlabelled
@@ -62,7 +63,7 @@ def find_tables(folder: PathLike, target: str | None = None, skip: Iterable[str]
         find_column(manifest.columns, "name", source=folder / MANIFEST)
         facts = {str(row["name"]): row.dropna() for _, row in manifest.iterrows()}
         sources = [_described(source, facts.get(source.name, {})) for source in sources]
-    skipped = set(skip)
+    skipped = {name.strip() for name in skip}
     sources = [source for source in sources if source.name not in skipped]
     if not sources:
         raise InputError(f"{folder} holds no table to use ({listing(sorted(_TABLE_SUFFIXES))}).")
@@ -74,10 +75,11 @@ def _name_of(path: Path) -> str:
 
 
 def _described(source: Source, facts: pd.Series) -> Source:
-    return replace(source, **{key: str(facts[key]) for key in ("target", "task", "family") if key in facts})
+    stated: dict[str, Any] = {key: str(facts[key]) for key in ("target", "task", "family") if key in facts}
+    return replace(source, **stated)
 
 
-def problem_of(source: Source, reading: ReadOptions = ReadOptions()) -> Problem:  # noqa: B008
+def problem_of(source: Source, reading: ReadOptions = DEFAULT_OPTIONS) -> Problem:
     frame = read_table(source.path, reading)
     column = (
         find_column(frame.columns, source.target, source=source.path) if source.target else frame.columns[-1]
@@ -100,7 +102,7 @@ def build_knowledge(
     include: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     n_jobs: int | None = None,
-    reading: ReadOptions = ReadOptions(),  # noqa: B008
+    reading: ReadOptions = DEFAULT_OPTIONS,
     on_trial: Callable[[Source, Trial], None] = lambda *_: None,
 ) -> Iterator[tuple[Source, InputError | None]]:
     """Add each table's results to the knowledge base `out`, and yield it, with the reason if it was unusable.

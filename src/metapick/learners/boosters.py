@@ -9,9 +9,6 @@ import numpy as np
 from metapick.data.archive import stored
 from metapick.learners.models import respond
 
-# Below this many rows, waking a second thread costs more than it saves.
-_ROWS_FOR_THREADS = 2000
-
 
 @stored("lightgbm")
 @dataclass
@@ -28,14 +25,13 @@ class LightGBMModel:
     def _booster(self) -> Any:
         import lightgbm
 
-        return lightgbm.Booster(model_str=self.text.decode(), params={"verbosity": -1})
+        return lightgbm.Booster(model_str=self.text.decode())
 
     def __getstate__(self) -> dict[str, Any]:
         return {"text": self.text, "classifies": self.classifies}
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        # Zero leaves the choice to OpenMP, which heeds the process's limits.
-        answers = self._booster.predict(X, num_threads=int(len(X) < _ROWS_FOR_THREADS))
+        answers = self._booster.predict(X, num_threads=1)
         return np.column_stack([1 - answers, answers]) if self.classifies and answers.ndim == 1 else answers
 
 

@@ -48,7 +48,10 @@ def lightgbm_estimator(shape: Shape, settings: Settings) -> Any:
     import lightgbm
 
     kind = lightgbm.LGBMClassifier if shape.n_classes else lightgbm.LGBMRegressor
-    return kind(n_estimators=settings["rounds"], **lightgbm_parameters(shape, settings))
+    return kind(
+        n_estimators=settings["rounds"] or round(_NEEDED_PATH / settings["rate"]),
+        **lightgbm_parameters(shape, settings),
+    )
 
 
 def fit_lightgbm(training: Training, settings: Settings) -> Fitted:

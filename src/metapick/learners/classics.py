@@ -134,7 +134,7 @@ def fit_estimator(estimator: Any, training: Training) -> Fitted:
     if weights is not None and not has_fit_parameter(estimator, "sample_weight"):
         # Systematic resampling stands in for the weights, and loses no class.
         copies = np.diff(np.round(np.cumsum(weights)), prepend=0).astype(int)
-        firsts = np.unique(y, return_index=True)[1] if training.n_classes else []
+        firsts = np.unique(y, return_index=True)[1] if training.n_classes else np.zeros(0, int)
         copies[firsts] = np.maximum(copies[firsts], 1)
         rows = np.repeat(np.arange(len(y)), copies)
         X, y, weighting = X.take(rows, axis=0), y[rows], {}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from metapick.data.archive import Foreign
+from metapick.learners import shaped_models  # noqa: F401  # So that stored MARS and PPR models can be read
 from metapick.learners.boosters import LightGBMModel
 from metapick.learners.kernels import Kernel, KernelExpansion, PairwiseSVM
 from metapick.learners.models import Constant, ForeignModel, Linear, Model, NaiveBayes

@@ -23,6 +23,8 @@ class Learner:
     anytime: bool = False  # Heeds a deadline, and is of use when stopped early
     votes: bool = False  # Its probabilities are shares of few votes, and can be zero
     module: str | None = None  # Imported before its clock starts
+    startup: float = 0.0  # Seconds that a worker's first fit may add, for that import or for compiling
+    growth: float = 1.0  # The power of the rows with which its time grows, on large tables
 
 
 def _classic(make: Callable[[Shape, Settings], Any], view: str, traits: Settings, **defaults: Any) -> Learner:
@@ -31,6 +33,7 @@ def _classic(make: Callable[[Shape, Settings], Any], view: str, traits: Settings
 
 _VOTES: Settings = {"votes": True}
 _FOREST: Settings = {"votes": True, "anytime": True}
+_QUADRATIC: Settings = {"growth": 2.0}
 _CLASSIFIES: Settings = {"tasks": ("classification",)}
 _REGRESSES: Settings = {"tasks": ("regression",)}
 
@@ -45,15 +48,16 @@ LEARNERS = {
     "naive_bayes": _classic(classics.gaussian_bayes, "scaled", _CLASSIFIES | _VOTES),
     "logistic": _classic(classics.logistic, "scaled", _CLASSIFIES, C=1.0),
     "ridge": _classic(classics.ridge, "scaled", _REGRESSES, alpha=1.0),
-    "svm_poly": _classic(classics.polynomial_svm, "scaled", {}, C=1.0, degree=1),
-    "svm_rbf": _classic(classics.rbf_svm, "scaled", {}, C=1.0),
+    "svm_poly": _classic(classics.polynomial_svm, "scaled", _QUADRATIC, C=1.0, degree=1),
+    "svm_rbf": _classic(classics.rbf_svm, "scaled", _QUADRATIC, C=1.0),
     "mars": _classic(classics.mars, "scaled", _REGRESSES),
-    "ppr": _classic(classics.ppr, "scaled", _REGRESSES),
+    "ppr": _classic(classics.ppr, "scaled", _REGRESSES | {"startup": 4.0}),
     "knn": Learner(
         classics.fit_neighbours,
         {"view": "scaled", "k": 1, "weighted": False},
         classics.nearest_neighbours,
         votes=True,
+        growth=2.0,
     ),
     "mlp": Learner(
         fit_network,
@@ -86,5 +90,6 @@ LEARNERS = {
         boosting.catboost_estimator,
         anytime=True,
         module="catboost",
+        startup=0.3,
     ),
 }

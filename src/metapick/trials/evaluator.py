@@ -75,20 +75,18 @@ class Evaluator:
         attempt.results[fold] = answer
         self._selections[attempt.workflow.selector, attempt.rows, fold] = answer.selection
         folds = range(len(self.problem.folds))
-        if len(attempt.results) == len(folds):
-            self.attempts.remove(attempt)
-            return Trial.of(
-                self.problem, attempt.workflow, [attempt.results[at] for at in folds], attempt.rows
-            )
         if fold == 0:
             if reason := self._review(attempt):
                 return self._end(attempt, "cancelled", reason)
             self._waiting.extend((attempt, at) for at in folds[1:])
-        return None
+        if len(attempt.results) < len(folds):
+            return None
+        self.attempts.remove(attempt)
+        return Trial.of(self.problem, attempt.workflow, [attempt.results[at] for at in folds], attempt.rows)
 
     def _end(self, attempt: Attempt, state: str, message: str, seconds: float = 0.0) -> Trial:
         self.attempts.remove(attempt)
         self._waiting = deque(waiting for waiting in self._waiting if waiting[0] is not attempt)
         self._pool.cancel(lambda ticket: ticket[0] is attempt)
         seconds += sum(result.seconds for result in attempt.results.values())
-        return Trial(attempt.workflow, state, seconds, message)
+        return Trial(attempt.workflow, state, seconds, message, rows=attempt.rows)

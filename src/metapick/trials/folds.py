@@ -110,7 +110,7 @@ class FoldRunner:
         return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection)
 
     def _fold(self, task: Task) -> Fold:
-        rows = np.arange(len(self.problem.y))
+        rows = self.problem.counted(np.arange(len(self.problem.y)))
         fold = Fold(rows, rows[:0]) if task.fold is None else self.problem.folds[task.fold]
         if task.rows is None or task.rows >= len(fold.train):
             return fold

@@ -48,11 +48,13 @@ class Journal:
             self.write("trial-" + hashlib.sha256(trial.workflow.name.encode()).hexdigest()[:16], trial)
 
     def trials(self) -> list[Trial]:
-        trials = [self.read(path.stem) for path in self.folder.glob(f"trial-*{_SUFFIX}")]
-        return sorted(trials, key=lambda trial: trial.number)
+        return sorted((self.read(path.stem) for path in self.trial_files()), key=lambda trial: trial.number)
+
+    def trial_files(self) -> list[Path]:
+        return list(self.folder.glob(f"trial-*{_SUFFIX}"))
 
     def write(self, name: str, state: Any) -> None:
-        write_archive(self.folder / (name + _SUFFIX), KIND, FORMAT_VERSION, state, compress=False)
+        write_archive(self.folder / (name + _SUFFIX), KIND, FORMAT_VERSION, state)
 
     def read(self, name: str) -> Any:
         path = self.folder / (name + _SUFFIX)

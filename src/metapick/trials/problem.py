@@ -21,7 +21,7 @@ class Problem:
     y: np.ndarray
     target: Target
     units: np.ndarray  # Rows that share a number never straddle a split
-    weights: np.ndarray | None = None  # Positive, with a mean of 1
+    weights: np.ndarray | None = None  # Those above zero have a mean of 1
     seed: int = 0
     table: Any = None  # The rows as the user gave them
     folds: list[Fold] = field(default_factory=list)
@@ -49,6 +49,10 @@ class Problem:
         weights = None if self.weights is None else self.weights[rows]
         positive = self.target.positive or 0
         return Truth(self.y[rows], weights, self.target.classes, positive, lambda: self.table_rows(rows))
+
+    def counted(self, rows: np.ndarray) -> np.ndarray:
+        """A row without weight takes no part in anything."""
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
 
     def table_rows(self, rows: np.ndarray) -> Any:
         return (self.table if isinstance(self.table, np.ndarray) else as_frame(self.table)).take(rows, axis=0)

@@ -1,6 +1,8 @@
 """The record of one workflow on all folds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from metapick.trials.problem import Problem
 @stored("trial")
 @dataclass
 class Trial:
-    """`state` is ok, failed, timeout, memory, crashed, or cancelled by the search. Only `ok` has predictions."""
+    """`state` is ok, failed, timeout, memory, crashed or cancelled. Only `ok` has predictions."""
 
     workflow: Workflow
     state: str
@@ -27,6 +29,7 @@ class Trial:
     tuned: Settings = field(default_factory=dict)
     rows: int | None = None  # The size of the sample that it trained on, if it took one
     cut_short: bool = False
+    ended: float = 0.0  # Seconds of searching until then
     number: int = 0  # Its place in the order in which trials ended
 
     @classmethod
@@ -43,3 +46,16 @@ class Trial:
         seconds = sum(result.seconds for result in results)
         models, cut_short = [result.model for result in results], any(result.cut_short for result in results)
         return cls(workflow, "ok", seconds, "", predictions, models, power, tuned, rows, cut_short)
+
+    @cached_property
+    def size(self) -> int:
+        """About how many bytes its models take."""
+        return _bytes_in(self.models)
+
+
+def _bytes_in(value: Any) -> int:
+    if is_dataclass(value):
+        value = [getattr(value, each.name) for each in fields(value)]
+    if isinstance(value, list):
+        return sum(map(_bytes_in, value))
+    return len(value) if isinstance(value, bytes) else getattr(value, "nbytes", 0)

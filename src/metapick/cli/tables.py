@@ -1,0 +1,72 @@
+"""What the commands for tables share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from metapick.cli.output import note, plain, print_table, say
+from metapick.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, TSV, Parquet, ARFF or xlsx file.")]
+WeightsOption = Annotated[str | None, typer.Option(metavar="COL", help="A column of sample weights.")]
+JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. By default all cores.")]
+IncludeOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATTERN", help="Try only this learner, portfolio or name with *. Repeats."),
+]
+ExcludeOption = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Leave these out. Repeats.")]
+
+
+def check_output(out: Path, *inputs: Path) -> None:
+    """Refuse before the work, and not after it."""
+    if out.is_dir() or not out.resolve().parent.is_dir():
+        problem = "it is a folder" if out.is_dir() else f"the folder {out.parent} does not exist"
+        raise InputError(f"Cannot write {out}: {problem}.")
+    if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is also an input, and would be overwritten. Choose another --out.")
+
+
+def labelled_rows(frame: "pd.DataFrame", target: Any, file: Path) -> "pd.DataFrame":
+    from metapick.data.target import unlabelled
+
+    missing = unlabelled(frame[target])
+    if missing.all():
+        raise InputError(f"{file} has no row with a value in {target!r}.")
+    if missing.any():
+        note(f"Skipped {missing.sum():,} of {len(frame):,} rows, which have no value in {target!r}.")
+    return frame[~missing] if missing.any() else frame
+
+
+def search_summary(model: Any) -> dict[str, Any]:
+    return {
+        "task": model.model_.target.task,
+        "metric": model.metric_,
+        "validation_score": model.validation_score_,
+        "best_workflow": model.best_workflow_.name,
+        "notes": model.notes_,
+        "leaderboard": plain(model.leaderboard_.to_dict("records")),
+    }
+
+
+def print_leaderboard(model: Any, top: int) -> None:
+    """The best trials, and any further ones in the ensemble."""
+    board = model.leaderboard_
+    shown = board[(board.index < top) | (board["weight"] > 0)]
+    rows = [
+        (row.workflow, row.score, "*" * row.flattered, round(row.seconds, 2), row.state, round(row.weight, 2))
+        for row in shown.itertuples()
+    ]
+    print_table(["workflow", model.metric_, "", "seconds", "state", "weight"], rows)
+    states = ", ".join(f"{count} {state}" for state, count in board["state"].value_counts().items())
+    say(f"\n{len(board)} trials: {states}.")
+    if shown["flattered"].any():
+        say("* Flattered: it watched the validation rows to know when to stop.")
+    size = len(model.model_.members)
+    say(
+        f"The model ({size} workflow{'s' * (size != 1)}) has a validation {model.metric_} of "
+        f"{model.validation_score_:.5g}. The search chose by those rows, so expect somewhat worse on new ones."
+    )

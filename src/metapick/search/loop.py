@@ -1,0 +1,113 @@
+"""The search itself: start what the adviser names while workers are free, until time or trials run out."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from metapick.learners.workflow import Workflow
+from metapick.search.advice import Adviser
+from metapick.search.pacing import Pacing
+from metapick.search.record import Record
+from metapick.trials.evaluator import Attempt, Evaluator
+from metapick.trials.pool import WorkerPool
+from metapick.trials.trial import Trial
+
+# Without a budget, this many trials are under way whatever the number of workers, so that runs repeat.
+_TRIALS_AHEAD = 3
+_SAVED_BYTES_PER_SECOND = 300e6
+_BLENDED_CELLS_PER_SECOND = 3e6
+
+
+class Search:
+    """The user's own workflows come first. `max_trials` counts those that a journal brought along too."""
+
+    def __init__(
+        self,
+        record: Record,
+        adviser: Adviser,
+        pool: WorkerPool,
+        own: Sequence[Workflow],
+        deadline: float,
+        max_trials: float,
+    ) -> None:
+        problem, done = record.problem, {trial.workflow.name for trial in record.trials}
+        self._record, self._adviser, self._deadline = record, adviser, deadline
+        self._timed = math.isfinite(deadline)
+        self._own = deque(workflow for workflow in own if workflow.name not in done)
+        self._trials_left = max_trials - len(record.trials)
+        self._pacing = Pacing(adviser.workflows, deadline, pool.size, len(problem.folds), problem.shape.rows)
+        self._evaluator = Evaluator(problem, pool, self._review)
+        for trial in record.trials:
+            adviser.learn(trial, timed=self._timed)
+
+    def run(self, on_step: Callable[[], None]) -> None:
+        try:
+            self._race(on_step) if self._timed else self._walk(on_step)
+        finally:
+            for trial in self._evaluator.abandon("The search ended before its last fold."):
+                self._record.add(trial)
+
+    def _race(self, on_step: Callable[[], None]) -> None:
+        while True:
+            self._pacing.deadline = self._deadline - self._seconds_to_wrap_up()
+            if self._pacing.seconds_left <= 0:
+                return
+            while self._evaluator.has_room and self._start_next():
+                pass
+            if not self._evaluator.attempts:
+                return
+            for trial in self._evaluator.advance(self._pacing.deadline):
+                self._take(trial)
+            on_step()
+
+    def _walk(self, on_step: Callable[[], None]) -> None:
+        """Results are taken in the order in which their trials began, however the workers fare."""
+        begun: deque[str] = deque()
+        ended: dict[str, Trial] = {}
+        while True:
+            while len(begun) < _TRIALS_AHEAD and (attempt := self._start_next()):
+                begun.append(attempt.workflow.name)
+            if not begun:
+                return
+            while begun[0] not in ended:
+                ended.update({trial.workflow.name: trial for trial in self._evaluator.advance()})
+                on_step()
+            self._take(ended.pop(begun.popleft()))
+
+    def _start_next(self) -> Attempt | None:
+        if self._trials_left <= 0:
+            return None
+        pacing = self._pacing
+        attempt = pacing.own_attempt(self._own.popleft()) if self._own else self._adviser.next_attempt(pacing)
+        if attempt:
+            self._trials_left -= 1
+            self._evaluator.start(attempt)
+        return attempt
+
+    def _review(self, attempt: Attempt) -> str | None:
+        if not self._timed:
+            return None
+        first = attempt.results[0]
+        self._adviser.learn_time(attempt, first.seconds * (1 + first.cut_short), at_least=first.cut_short)
+        if len(self._record.problem.folds) == 1:
+            return None
+        if not self._pacing.can_finish(attempt):
+            return "Its other folds would not have ended in time."
+        own = attempt.workflow.label is not None
+        if not own and self._pacing.is_costly(attempt) and self._record.is_poor(first.predictions):
+            return "Its first fold was poor."
+        # A fold that hangs later on must not hold every worker to the end either.
+        attempt.limit = min(attempt.limit, 8 * first.seconds + 0.5 + 2 * attempt.workflow.traits.startup)
+        attempt.seconds = min(attempt.seconds, 0.6 * attempt.limit)
+        return None
+
+    def _take(self, trial: Trial) -> None:
+        self._record.add(trial)
+        self._adviser.learn(trial, timed=self._timed)
+
+    def _seconds_to_wrap_up(self) -> float:
+        """For choosing the weights, and for saving the model."""
+        truth = self._record.problem.truth
+        blending = len(truth.y) * max(1, truth.n_classes) / _BLENDED_CELLS_PER_SECOND
+        leaders = sum(trial.size for trial in self._record.finished[:12])
+        return 0.08 + blending + 3 * self._record.scoring_seconds + leaders / _SAVED_BYTES_PER_SECOND

@@ -1,0 +1,91 @@
+"""What a search leaves: a weighted ensemble of fold models, with the schema that feeds it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from metapick.data.archive import stored
+from metapick.data.frames import as_frame
+from metapick.data.schema import Schema
+from metapick.data.target import Target
+from metapick.learners.workflow import Workflow
+from metapick.metrics import decisions
+from metapick.trials.calibration import sharpen
+from metapick.trials.folds import FoldModel
+from metapick.trials.pool import usable_cores
+from metapick.trials.trial import Trial
+
+_ROWS_FOR_THREADS = 1000
+_CELLS_PER_PART = 2**19
+
+
+@stored("member")
+@dataclass
+class Member:
+    workflow: Workflow  # With the settings that validation chose, so that it can be trained without any
+    weight: float
+    power: float
+    models: list[FoldModel]
+    rows: int | None = None
+
+    @classmethod
+    def of(cls, trial: Trial, weight: float) -> "Member":
+        return cls(trial.workflow.with_settings(trial.tuned), weight, trial.power, trial.models, trial.rows)
+
+
+@stored("table model")
+@dataclass
+class TableModel:
+    schema: Schema
+    target: Target
+    members: list[Member]
+    power: float
+    tilt: np.ndarray | None
+
+    def respond(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        """A number per row, or a probability per class."""
+        table = (X if isinstance(X, np.ndarray) else as_frame(X)) if self.takes_table else None
+        return self.respond_to_features(self.schema.encode(X), table, n_jobs)
+
+    @property
+    def takes_table(self) -> bool:
+        """Whether a user's pipeline is among the members, and needs the rows as they were given."""
+        return any(member.models[0].view is None for member in self.members)
+
+    def respond_to_features(
+        self, features: np.ndarray, table: Any = None, n_jobs: int | None = None
+    ) -> np.ndarray:
+        if not len(features):
+            return np.empty((0, self.target.n_classes) if self.target.n_classes else 0)
+        rows = np.arange(len(features))
+        if len(rows) < _ROWS_FOR_THREADS:
+            return self._mix(features, table, rows)
+        # Threads take rows, not models: every library lets go of the interpreter while it works.
+        cores = usable_cores(n_jobs)
+        parts = np.array_split(rows, cores * (1 + features.size // (cores * _CELLS_PER_PART)))
+        with threadpool_limits(1), ThreadPoolExecutor(cores) as threads:
+            answers = threads.map(lambda part: self._mix(features[part], table, part), filter(len, parts))
+            return np.concatenate(list(answers))
+
+    def decide(self, answers: np.ndarray) -> np.ndarray:
+        return self.target.decode(decisions(answers, self.tilt) if self.target.n_classes else answers)
+
+    def _mix(self, features: np.ndarray, table: Any, rows: np.ndarray) -> np.ndarray:
+        encoded: dict[str, np.ndarray] = {}
+        total: Any = 0.0
+        for member in self.members:
+            for model in member.models:
+                if model.view is None:
+                    inputs = table.take(rows, axis=0)
+                else:
+                    if model.view.name not in encoded:
+                        encoded[model.view.name] = model.view.transform(features)
+                    inputs = encoded[model.view.name]
+                    inputs = inputs.copy() if member.workflow.estimator else inputs
+                total = total + sharpen(model.predict(inputs), member.power) * (
+                    member.weight / len(member.models)
+                )
+        return sharpen(total, self.power)

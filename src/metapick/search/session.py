@@ -1,0 +1,127 @@
+"""One whole search, from a problem to the members of its ensemble."""
+
+import math
+import time
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from metapick.errors import MetapickWarning, SearchError
+from metapick.knowledge.base import Knowledge
+from metapick.knowledge.costs import predict_seconds
+from metapick.learners.workflow import Workflow
+from metapick.metrics import Metric, oriented
+from metapick.search.advice import Adviser
+from metapick.search.ensemble import Blend
+from metapick.search.loop import Search
+from metapick.search.model import Member
+from metapick.search.pacing import affordable_folds
+from metapick.search.preparing import make_folds, trains_on_the_past
+from metapick.search.progress import progress_bar
+from metapick.search.record import Record
+from metapick.search.refitting import refit_members
+from metapick.trials.folds import FoldRunner, Task
+from metapick.trials.journal import Journal
+from metapick.trials.pool import Failure, WorkerPool
+from metapick.trials.problem import Problem
+from metapick.trials.trial import Trial
+
+_TYPICAL = ("lightgbm", "catboost(rate=0.08,depth=4)", "network(dropout=0.2)")
+_BASELINES = {"classification": "logistic(C=0.1)", "regression": "ridge(alpha=10)"}
+_BASELINE_CELLS = 40_000
+_REFIT_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An estimator's settings, checked and resolved. A limit that was not set is infinite."""
+
+    deadline: float
+    max_trials: float
+    workers: int
+    metric: Metric
+    workflows: list[Workflow]
+    own: list[Workflow]
+    knowledge: Knowledge
+    ranker: str
+    power: float
+    ensemble: bool
+    cv: Any
+    time_column: Any
+    journal: Journal | None
+    progress: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: Record
+    blend: Blend
+    members: list[Member]  # Heaviest first
+    interrupted: bool
+
+
+def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
+    """Ctrl-C ends the trials early, and the outcome says so; the caller passes it on."""
+    _split(problem, groups, plan)
+    record = Record(problem, oriented(plan.metric, problem.truth), plan.journal, plan.own + plan.workflows)
+    adviser = Adviser(problem, plan.workflows, plan.knowledge, plan.metric, plan.ranker, plan.power)
+    refits, deadline, interrupted = trains_on_the_past(problem, plan.time_column), plan.deadline, False
+    if refits and math.isfinite(deadline):
+        deadline -= _REFIT_SHARE * max(0.0, deadline - time.monotonic())
+    with WorkerPool(FoldRunner(problem), plan.workers) as pool:
+        try:
+            with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
+                Search(record, adviser, pool, plan.own, deadline, plan.max_trials).run(redraw)
+        except KeyboardInterrupt:
+            if not record.finished:
+                raise
+            interrupted = True
+        if not record.finished:
+            _fall_back(record)
+        blend = record.best_blend(plan.ensemble)
+        weights = [(trial, blend.weights.get(trial.workflow.name, 0)) for trial in record.finished]
+        members = [Member.of(*pair) for pair in sorted(weights, key=lambda pair: -pair[1]) if pair[1]]
+        if refits:
+            members = _up_to_date(problem, members, pool, -math.inf if interrupted else plan.deadline - 0.1)
+    return Outcome(record, blend, members, interrupted)
+
+
+def _split(problem: Problem, groups: Any, plan: Plan) -> None:
+    typical = [Workflow.parse(name) for name in _TYPICAL]
+    seconds = predict_seconds(plan.knowledge, problem.target.task, typical, problem.shape).mean()
+    affordable = affordable_folds(plan.deadline - time.monotonic(), plan.workers, seconds)
+    problem.folds = make_folds(problem, plan.cv, plan.time_column, groups, affordable)
+    if plan.journal:
+        chosen_here = plan.cv is None or isinstance(plan.cv, str | int)
+        asked = plan.cv if chosen_here else [int(fold.valid.sum()) for fold in problem.folds]
+        plan.journal.join(problem, [asked, plan.time_column])
+
+
+def _fall_back(record: Record) -> None:
+    """With no finished trial, raise if workflows broke, and fit a baseline if time was merely short."""
+    if record.trials and not any(trial.state in ("timeout", "cancelled") for trial in record.trials):
+        causes = {trial.message: trial.workflow.name for trial in reversed(record.trials)}
+        told = " ".join(f"{name}: {message}" for message, name in list(causes.items())[-3:])
+        raise SearchError(f"Every workflow failed. {told}")
+    problem = record.problem
+    workflow = replace(Workflow.parse(_BASELINES[problem.target.task]), label="baseline")
+    rows = int(np.clip(_BASELINE_CELLS / problem.shape.columns, 100, 2000))
+    run = FoldRunner(problem)
+    results = [run(Task(workflow, fold, rows=rows)) for fold in range(len(problem.folds))]
+    record.add(Trial.of(problem, workflow, results, rows if rows < problem.shape.rows else None))
+    warnings.warn(
+        "No workflow finished within the time budget, so the model is a linear baseline. Allow more time.",
+        MetapickWarning,
+        stacklevel=4,
+    )
+
+
+def _up_to_date(problem: Problem, members: list[Member], pool: WorkerPool, deadline: float) -> list[Member]:
+    """Refit on all rows. A member for which time runs out keeps the fold model that saw the most."""
+    newest = int(np.argmax([len(fold.train) for fold in problem.folds]))
+    return [
+        replace(member, models=[member.models[newest]]) if isinstance(refitted, Failure) else refitted
+        for member, refitted in zip(members, refit_members(members, pool, deadline), strict=True)
+    ]

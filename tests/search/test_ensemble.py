@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from scipy import optimize
+
+from metapick.metrics import Truth, resolve_metric
+from metapick.search.ensemble import greedy_weights
+from metapick.trials.calibration import best_power, sharpen
+
+
+def test_greedy_weights_approach_the_best_convex_mix():
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=(5, 2000)) * np.array([1, 1.2, 1.5, 2, 9])[:, None]
+    weights = greedy_weights(errors, np.ones(2000), np.square, 100)
+    precisions = np.linalg.solve(errors @ errors.T, np.ones(5))
+    np.testing.assert_allclose(weights, precisions / precisions.sum(), atol=0.02)
+
+
+@pytest.mark.parametrize("distortion", [0.3, 1, 3])
+def test_calibration_finds_the_power_that_scipy_finds(distortion):
+    rng = np.random.default_rng(0)
+    true = rng.dirichlet(np.ones(3), 4000)
+    truth = Truth((rng.random((4000, 1)) > true.cumsum(axis=1)).sum(axis=1), None, np.arange(3))
+    given, log_loss = sharpen(true, distortion), resolve_metric("log_loss", "classification")
+    best = optimize.minimize_scalar(
+        lambda power: log_loss.score(truth, sharpen(given, power)), bounds=(0.1, 9)
+    )
+    assert best_power(truth, given) == pytest.approx(best.x, rel=0.01)
+    assert best.x == pytest.approx(1 / distortion, rel=0.1)
+
+
+def test_a_model_without_errors_is_not_made_infinitely_sure():
+    y = np.arange(50) % 2
+    given = 0.2 + 0.6 * np.eye(2)[y]
+    assert 0.95 < sharpen(given, best_power(Truth(y, None, np.arange(2)), given)).max() < 0.99
