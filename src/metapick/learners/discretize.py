@@ -1,6 +1,7 @@
 """Fayyad and Irani's supervised discretisation, and dense codes for the categories of a column."""
 
 import math
+from operator import mul, sub
 
 import numpy as np
 
@@ -54,24 +55,25 @@ class Discretizer:
                 continue
             labels = classes[start:stop]
             earlier = ranks[start:stop] - first_ranks[labels]
-            purity = np.cumsum(self._steps[earlier] - self._steps[counts[labels] - 1 - earlier])
+            purity = (self._steps[earlier] - self._steps[(counts - 1)[labels] - earlier]).cumsum()
             sizes = candidates - start
             costs = self._n_log_n[sizes] + self._n_log_n[len(labels) - sizes] - purity[sizes - 1]
-            best = int(np.argmax(costs <= costs.min() + 1e-9))
+            best = int((costs <= costs.min() + 1e-9).argmax())
             left = np.bincount(labels[: sizes[best]], minlength=self._n_classes)
-            if self._pays(left, counts - left, len(candidates)):
+            if _pays(counts.tolist(), left.tolist(), len(candidates)):
                 cut = int(candidates[best])
                 cuts.append(cut)
                 pending.append((start, cut, candidates[:best], first_ranks, left))
                 pending.append((cut, stop, candidates[best + 1 :], first_ranks + left, counts - left))
         return sorted(cuts)
 
-    def _pays(self, left: np.ndarray, right: np.ndarray, n_candidates: int) -> bool:
-        """Whether a cut saves more bits than it takes to name it, among the candidates, and its classes."""
-        counts = np.array([left + right, left, right])
-        sizes = counts.sum(axis=1)
-        bits = self._n_log_n[sizes] - self._n_log_n[counts].sum(axis=1)
-        present = (counts > 0).sum(axis=1)
-        whole, on_left, on_right = (present * bits / sizes).tolist()
-        price = math.log2(n_candidates) + math.log2(3 ** int(present[0]) - 2) - (whole - on_left - on_right)
-        return bool(bits[0] - bits[1] - bits[2] > max(price, 0))
+
+def _pays(whole: list[int], left: list[int], n_candidates: int) -> bool:
+    """Whether a cut saves more bits than it takes to name it, among the candidates, and its classes."""
+    saved, price = 0.0, math.log2(n_candidates) + math.log2(3 ** (len(whole) - whole.count(0)) - 2)
+    for sign, counts in ((1, whole), (-1, left), (-1, list(map(sub, whole, left)))):
+        size, present = sum(counts), [count for count in counts if count]
+        bits = size * math.log2(size) - sum(map(mul, present, map(math.log2, present)))
+        saved += sign * bits
+        price -= sign * len(present) * bits / size
+    return saved > max(price, 0)

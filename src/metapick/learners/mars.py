@@ -1,7 +1,7 @@
 """Friedman's multivariate adaptive regression splines, with the defaults of R's earth package."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class MARSRegressor(ScaledRegressor):
         require(self, "max_terms", 3, optional=True)
         require(self, "penalty", 0.0, optional=True)
         require(self, "threshold", 0.0)
-        max_terms = self.max_terms or min(200, max(20, 2 * np.count_nonzero(X.unit))) + 1
+        max_terms = self.max_terms or min(200, max(20, 2 * X.n_varying)) + 1
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         growth = _Growth(X.values.T.copy(), y.values, weights, self.degree)
         growth.run(int(max_terms - 1) // 2, self.threshold)
@@ -197,7 +197,7 @@ def _pruned_coefficients(
 ) -> np.ndarray:
     """Drop the least useful term again and again; return the coefficients of the subset with the best GCV."""
     # The triangle of one QR decomposition stands for all the rows.
-    triangle = np.linalg.qr((np.vstack([columns, y]) * np.sqrt(weights)).T, mode="r")
+    triangle: Any = np.linalg.qr((np.vstack([columns, y]) * np.sqrt(weights)).T, mode="r")
     kept, n = list(range(len(columns))), weights.sum()
     best, best_score = np.zeros(len(columns)), np.inf
     while True:

@@ -29,7 +29,7 @@ def _rescaled(model: Model, X: Scaled, y: Scaled) -> Standardised:
 
 
 def _gamma(X: Scaled) -> float:
-    return 1 / max(np.count_nonzero(X.unit), 1)
+    return 1 / max(X.n_varying, 1)
 
 
 class LeastSquaresRegressor(ScaledRegressor):
@@ -70,7 +70,7 @@ class ForestRegressor(ScaledRegressor):
         self.n_estimators = n_estimators
 
     def _learn(self, X: Scaled, y: Scaled, weights: np.ndarray) -> Model:
-        n_tried, slots = np.count_nonzero(X.unit) // 3, np.zeros(len(weights), dtype=np.intp)
+        n_tried, slots = X.n_varying // 3, np.zeros(len(weights), dtype=np.intp)
         trees, self.in_bag_ = _forest(self, X, slots, y.values, weights, n_tried, node_size=5, link="value")
         return _rescaled(trees, X, y)
 
@@ -115,7 +115,7 @@ class ForestClassifier(_ScaledClassifier):
         self.n_estimators = n_estimators
 
     def _learn(self, X: Scaled, codes: np.ndarray) -> Model:
-        n_tried, ones = math.isqrt(np.count_nonzero(X.unit)), np.ones(len(codes))
+        n_tried, ones = math.isqrt(X.n_varying), np.ones(len(codes))
         trees, self.in_bag_ = _forest(self, X, codes, ones, ones, n_tried, node_size=1, link="shares")
         return trees
 
@@ -143,7 +143,7 @@ def _forest(
     variables = np.ascontiguousarray(X.values[:, varying].T, dtype=np.float32)
     orders, distinct = np.argsort(variables), np.empty_like(variables)
     ordered, ranks = np.take_along_axis(variables, orders, axis=1), np.empty(variables.shape, np.uint32)
-    places = np.cumsum(np.diff(ordered, prepend=ordered[:, :1]) > 0, axis=1)
+    places = np.cumsum(np.diff(ordered, prepend=ordered[:, :1]) > 0, axis=1, dtype=np.intp)
     np.put_along_axis(ranks, orders, places, axis=1)
     np.put_along_axis(distinct, places, ordered, axis=1)
     roots, splits, leaves = grow_forest(ranks, slots, values, in_bag, max(n_tried, 1), node_size, generator)

@@ -29,6 +29,10 @@ class Scaled(NamedTuple):
         return cls(values / np.where(unit > 0, unit, 1), raw[0] + mean, unit)
 
     @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.unit))
+
+    @property
     def factors(self) -> np.ndarray:
         return (self.unit > 0) / np.where(self.unit > 0, self.unit, 1)
 
@@ -60,7 +64,7 @@ class ScaledRegressor(RegressorMixin, BaseEstimator, ABC):
 def require(estimator: BaseEstimator, name: str, least: float, optional: bool = False) -> None:
     """Check a setting, which must be whole if `least` is."""
     value, whole = getattr(estimator, name), isinstance(least, int)
-    usable = isinstance(value, Integral if whole else Real) and least <= value < np.inf
+    usable = isinstance(value, Integral if whole else Real) and least <= float(value) < np.inf
     if not usable and not (optional and value is None):
         kind = "a whole number" if whole else "a number"
         raise InputError(

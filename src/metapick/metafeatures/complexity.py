@@ -19,7 +19,9 @@ class Complexity(NamedTuple):
     neighbour_error: float = np.nan
 
 
-def bounded_sample(X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+def bounded_sample(
+    X: np.ndarray, levels: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """At most 1,000 rows and 48 columns, the same each time: their values, nominal flags and target."""
     generator = np.random.default_rng(0)
     rows = generator.choice(X.shape[0], min(X.shape[0], _ROWS), replace=False)

@@ -191,7 +191,9 @@ def _second_order(view: View) -> Iterator[Block]:
 
 def _complexity(view: View) -> Iterator[Block]:
     sample = bounded_sample(view.attributes("train").values.T, view.window.levels, view.target.values[0])
-    yield Block(Complexity._fields, "X_train~y_train", np.array(complexity(*sample, view.window.n_classes)))
+    yield Block(
+        Complexity._fields, "X_train~y_train", np.array([*complexity(*sample, view.window.n_classes)])
+    )
 
 
 BLOCKS: dict[str, Callable[[View], Iterator[Block]]] = {

@@ -1,5 +1,6 @@
-"""The compiled loops over single variables. Each takes C-ordered matrices with one *row* per variable and NaN for missing values.
+"""The compiled loops over single variables.
 
+Each takes C-ordered matrices with one *row* per variable and NaN for missing values.
 `ordered` is such a matrix with each row sorted, so with its NaN last.
 """
 

@@ -1,0 +1,106 @@
+"""Time metapick's meta-features beside pymfe's, on the same windows and in the same run.
+
+    python benchmarks/metafeatures.py DATA
+
+DATA holds streams/. It takes about 10 seconds.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pymfe.mfe import MFE
+from threadpoolctl import threadpool_limits
+
+from metapick.metafeatures.describer import Describer
+from metapick.metafeatures.window import Window
+
+# pymfe's name and ours, for each measure of one subset that both have.
+NUMERIC = {"t_mean": "trimmed_mean", "iq_range": "iqr"} | {
+    name: name for name in ("mean", "sd", "median", "max", "min", "skewness", "kurtosis")
+}
+NOMINAL = {"attr_ent": "entropy", "attr_conc": "concentration"}
+SUMMARIES = ("mean", "min", "max")
+ROWS, WINDOWS, ROUNDS = 1000, 10, 5
+
+
+def windows(data: Path, name: str, numeric_only: bool) -> list[Window]:
+    frame = pd.read_parquet(data / f"streams/{name}.parquet").drop(columns="timestamp", errors="ignore")
+    frame = frame.select_dtypes("number") if numeric_only else frame
+    levels = np.array([0 if frame[name].dtype.kind in "iuf" else frame[name].nunique() for name in frame])
+    columns = [
+        pd.factorize(frame[name])[0] if n else frame[name] for name, n in zip(frame, levels, strict=True)
+    ]
+    X = np.column_stack(columns).astype(float)
+    return [
+        Window(train=X[start : start + ROWS], y=np.zeros(ROWS), columns=tuple(frame), levels=levels)
+        for start in np.linspace(0, len(X) - ROWS, WINDOWS, dtype=int)
+    ]
+
+
+def with_pymfe(nominal: np.ndarray) -> Callable[[Window], dict[str, float]]:
+    """pymfe with these measures alone, and with its conversions between kinds of column turned off."""
+    groups = ["statistical", "info-theory"] if nominal.any() else ["statistical"]
+    extractor = MFE(groups, [*NUMERIC, "cor", *(NOMINAL if nominal.any() else ())], summary=SUMMARIES)
+    settings = {"cat_cols": np.flatnonzero(nominal).tolist(), "transform_num": False, "transform_cat": None}
+
+    def extract(window: Window) -> dict[str, float]:
+        extractor.fit(window.train, **settings)
+        return dict(zip(*extractor.extract(skewness={"method": 1}, kurtosis={"method": 1}), strict=True))
+
+    return extract
+
+
+def seconds_each(function: Callable[[Window], object], sample: list[Window]) -> float:
+    start = time.perf_counter()
+    for window in sample:
+        function(window)
+    return (time.perf_counter() - start) / len(sample)
+
+
+def largest_difference(theirs: dict[str, float], ours: dict[str, float]) -> float:
+    """Over the shared summaries, relative to their size. pymfe's correlations lack a sign, and are left out."""
+    by_parts = {(name.split(".")[0], name.split(".")[-1]): value for name, value in ours.items()}
+    pairs = [
+        (theirs[f"{name}.{summary}"], by_parts[own, summary])
+        for name, own in (NUMERIC | NOMINAL).items()
+        for summary in SUMMARIES
+        if f"{name}.{summary}" in theirs
+    ]
+    return np.nanmax([abs(first - second) / max(abs(first), 1) for first, second in pairs])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    print("| Windows | Numeric + nominal columns | pymfe, ms | metapick, ms | Ratio | Largest difference |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    describer = Describer(("attributes", "pairs"), dependent=False, subsets=("train",))
+    for name, numeric_only in (
+        ("edp", True),
+        ("airline_lga_ord", False),
+        ("bike_sharing", False),
+        ("appliances_energy", True),
+    ):
+        sample = windows(data, name, numeric_only)
+        nominal = sample[0].levels > 0
+        extract = with_pymfe(nominal)
+        gap = max(
+            largest_difference(extract(window), describer.describe(window).to_dict()) for window in sample
+        )
+        rounds = [[seconds_each(run, sample) for run in (extract, describer.describe)] for _ in range(ROUNDS)]
+        theirs, ours = 1000 * np.median(rounds, axis=0)
+        shape = f"{np.sum(~nominal)} + {nominal.sum()}"
+        print(
+            f"| {name} | {shape} | {theirs:.1f} | {ours:.3f} | {theirs / ours:.0f} | {gap:.0e} |", flush=True
+        )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        main()
