@@ -1,0 +1,182 @@
+"""`metapick stream FILE`: a backtest and its figures."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metapick.cli.output import note, print_json, print_table, say
+from metapick.cli.stream_request import Request, check_writable, note_failures
+from metapick.data.files import read_table, write_csv
+from metapick.data.frames import find_column
+from metapick.data.growing import Batch, GrowingEncoder
+from metapick.data.target import Target, unlabelled
+from metapick.errors import InputError
+from metapick.stream import checkpoint
+from metapick.stream.backtesting import Protocol, backtest, replay
+from metapick.stream.demo import make_demand
+from metapick.stream.estimators import StreamEstimator, StreamRegressor
+from metapick.stream.results import Backtest
+from metapick.stream.seasons import DAY
+from metapick.stream.sizes import Pace, suggest_sizes
+
+_SECONDS_BETWEEN_LINES = 10
+_MOST_PAIRS_SHOWN = 15
+
+
+def replay_file(
+    request: Request,
+    path: Path,
+    *,
+    known: str | None,
+    step: int | None,
+    lookahead: bool,
+    importance: bool,
+    jobs: int | None,
+    out: Path | None,
+) -> None:
+    check_writable(out)
+    if out and any(other and out.resolve() == other.resolve() for other in (path, request.checkpoint)):
+        raise InputError(f"--out would overwrite {out}. Choose another file.")
+    table = read_table(path, request.reading)
+    apart = [request.target, request.id, known, *request.ignored]
+    target, id_column, known, *ignored = (name and find_column(table.columns, name, path) for name in apart)
+    X = table.drop(columns=[name for name in (target, id_column, known, *ignored) if name])
+    for option in ("time", "by"):
+        if option in request.settings:
+            find_column(X.columns, request.settings[option], path)
+    y, missing = table[target], unlabelled(table[target])
+    if missing.all():
+        raise InputError(f"No row of {path} has a label in {target!r}.")
+    if missing.any():
+        note(f"{missing.sum():,} rows have no label. They are predicted, but not learned from or scored.")
+    batch = Batch.of(X)
+    stream = request.resumed or _new_stream(request, batch, y[~missing], importance)
+    request.check_outputs(stream._started().target.task)
+    protocol = Protocol(request.horizon or 0, table[known] if known else None, step, lookahead, None, missing)
+    with _progress(len(X)) as progress:
+        result = replay(stream, batch, y, protocol, 1 if jobs is None else jobs, None, progress)
+    if request.checkpoint:
+        checkpoint.save(result.stream, request.checkpoint)
+    if out:
+        write_csv(out, [_predictions(request, result, table[[id_column] if id_column else []])])
+    show_backtest(result, request.as_json, importance=importance)
+
+
+def _new_stream(request: Request, batch: Batch, labels: pd.Series, importance: bool) -> StreamEstimator:
+    task = Target.infer(labels, request.task).task
+    if request.task is None:
+        note(f"The task is {task}, guessed from the labels. --task states it.")
+    encoder, defaults = GrowingEncoder(), dict[str, Any]()
+    X = encoder.encode(batch)
+    time = request.settings.get("time") or _obvious_time(X, encoder)
+    if time:
+        defaults["time"], times = time, X[:, encoder.columns.index(encoder.column(time))]
+        if late := np.count_nonzero(np.diff(times) < 0):
+            note(f"The rows were put in the order of {time!r}; {late:,} were earlier than the row above.")
+    rows = np.ones(len(X), bool)
+    if "by" in request.settings:
+        keys = X[:, encoder.columns.index(encoder.column(request.settings["by"]))]
+        rows = keys == pd.Series(keys).mode().max()
+    pace = Pace(times[rows]) if time and encoder.column(time).kind == "date" else None
+    sizes = dict(zip(("window", "block"), suggest_sizes(int(rows.sum()), pace), strict=True))
+    if chosen := [f"--{name} {size}" for name, size in sizes.items() if name not in request.settings]:
+        note(f"Chosen from the data: {' '.join(chosen)}.")
+    if importance:
+        defaults["meta_features"] = ["paper"]
+    return request.start(task, **sizes, **defaults)
+
+
+def _obvious_time(X: np.ndarray, encoder: GrowingEncoder) -> str | None:
+    """The first column of dates that the file mostly follows, up or down."""
+    dated = [
+        at
+        for at, column in enumerate(encoder.columns)
+        if column.kind == "date" and np.nanmax(X[:, at], initial=0) > DAY
+    ]
+    for at in dated:
+        steps = np.diff(X[:, at])
+        if not np.isnan(steps).any() and min((steps < 0).sum(), (steps > 0).sum()) <= 0.2 * len(steps):
+            return encoder.names[at]
+    if dated:
+        note(f"The rows are replayed as they stand. To sort them, pass --time {encoder.names[dated[0]]!r}.")
+    return None
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and elsewhere a line now and then."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("Replaying", total=total)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    last = monotonic()
+
+    def report(done: int) -> None:
+        nonlocal last
+        if monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = monotonic()
+            note(f"{done:,} of {total:,} rows")
+
+    yield report
+
+
+def _predictions(request: Request, result: Backtest, ids: pd.DataFrame) -> pd.DataFrame:
+    parts = [ids.reset_index(drop=True), pd.Series(result.predictions, name="prediction")]
+    if request.proba:
+        parts.append(result.probabilities.add_prefix("probability_"))
+    if "coverage" in request.settings:
+        parts.append(result.intervals.replace([np.inf, -np.inf], np.nan))
+    return pd.concat(parts, axis=1)
+
+
+def show_backtest(result: Backtest, as_json: bool, *, importance: bool = False) -> None:
+    summary, ranked = result.summary(), result.importance() if importance else None
+    if ranked is not None:
+        summary |= {"importance": ranked["importance"].head(20).to_dict(), **ranked.attrs}
+    note_failures(result.stream)
+    if as_json:
+        print_json(summary)
+        return
+    metric, selector = ("accuracy" if "accuracy" in summary else "nmse"), result.stream.selector
+    say(
+        f"{summary['rows']:,} rows, {summary['scored_rows']:,} of them scored; window {summary['window']:,}, "
+        f"block {summary['block']:,}.\n"
+    )
+    best, score = result.best_fixed
+    lines = [(f"Selector: {selector}", summary[metric]), (f"Best fixed learner: {best}", score)]
+    print_table(["Strategy", metric], [*lines, ("Best learner of each block", summary["oracle"])])
+    say("")
+    ordered = result.learner_scores.sort_values(ascending=metric == "nmse")
+    print_table(
+        ["Learner", metric, "weight"],
+        [(name, score, round(summary["weights"][name], 3)) for name, score in ordered.items()],
+    )
+    if 0 < len(result.kappa) <= _MOST_PAIRS_SHOWN:
+        say("")
+        print_table(["Pair", "kappa"], result.kappa.round(3).items())
+    if ranked is not None:
+        say("")
+        kinds = np.where(ranked["dependent"], "dependent", "independent")
+        print_table(
+            ["Meta-feature", "importance", "kind"],
+            zip(ranked.index[:10], ranked["importance"], kinds, strict=False),
+        )
+        say(f"Independent meta-features have {summary['independent_share']:.0%} of the top tenth's weight.")
+    note(f"{summary['rows_per_second']:,.0f} rows per second.")
+
+
+def stream_demo() -> Backtest:
+    """The stream part of `metapick demo`: hourly demand, predicted a day ahead."""
+    X, y = make_demand()
+    with _progress(len(X)) as progress:
+        return backtest(StreamRegressor(window=336, block=24, random_state=0), X, y, progress=progress)

@@ -1,0 +1,241 @@
+"""Encodings for rows that keep coming: columns, categories and classes are added when they first appear."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metapick.data.archive import stored
+from metapick.data.cells import Cells, kind_of, notation_of, wrong_value
+from metapick.data.columns import Column, DateColumn, NumberColumn
+from metapick.data.frames import as_table, find_positions, match_names
+from metapick.data.target import Target
+from metapick.data.values import EMPTY_MARKERS, Notation, as_label, is_missing
+from metapick.errors import InputError, MetapickWarning, listing
+
+MOST_COLUMNS, MOST_CATEGORIES, MOST_CLASSES = 2000, 1000, 100
+
+
+@dataclass
+class Batch:
+    """Some rows as one array per column. Unlike a frame, it is sliced in microseconds."""
+
+    names: list[str] | None
+    arrays: list[np.ndarray]
+    size: int
+    declared: frozenset[str] = frozenset()
+    """Columns whose type says that they hold categories."""
+    notation: Notation = field(default_factory=Notation)
+
+    @classmethod
+    def of(cls, X: Any) -> "Batch":
+        if isinstance(X, Batch):
+            return X
+        table = as_table(X)
+        if isinstance(table, np.ndarray):
+            return cls(None, list(table.T), len(table))
+        labels, arrays, declared = [], [], set()
+        for label, series in table.items():
+            labels.append(label)
+            values = series.array
+            if isinstance(values, pd.Categorical):
+                declared.add(str(label))
+                arrays.append(np.array([*values.categories.to_numpy(object), None], object)[values.codes])
+            else:
+                zoned = isinstance(values.dtype, pd.DatetimeTZDtype)
+                arrays.append(np.asarray(values.tz_convert(None) if zoned else values))
+        names = None if labels == list(range(len(labels))) and labels else [str(label) for label in labels]
+        return cls(
+            names, arrays, len(table), frozenset(declared), Notation(**table.attrs.get("notation", {}))
+        )
+
+    @classmethod
+    def of_row(cls, row: Mapping[Any, Any]) -> "Batch":
+        if not isinstance(row, Mapping):
+            raise InputError(f"A row must be a dict from column name to value, not a {type(row).__name__}.")
+        cells = np.fromiter(row.values(), object, len(row))
+        return cls([str(name) for name in row], list(cells[:, None]), 1)
+
+    def without(self, name: str) -> tuple["Batch", np.ndarray]:
+        """The other columns, and this one."""
+        names, arrays = list(self.names or []), list(self.arrays)
+        (at,) = find_positions(names, [name], "X")
+        del names[at]
+        values = arrays.pop(at)
+        return replace(self, names=names, arrays=arrays), values
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Batch":
+        size = len(range(self.size)[rows] if isinstance(rows, slice) else rows)
+        return Batch(self.names, [array[rows] for array in self.arrays], size, self.declared, self.notation)
+
+
+@stored("column.growing")
+@dataclass
+class GrowingColumn(Column):
+    """Categories, coded in order of first appearance. Letter case and stray spaces do not count."""
+
+    categories: list[str] = field(default_factory=list)
+    kind = "category"
+
+    @property
+    def levels(self) -> int:
+        return max(len(self.categories), 1)
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        return {label.casefold(): code for code, label in enumerate(self.categories)}
+
+    @cached_property
+    def _as_written(self) -> dict[str, float]:
+        return {}
+
+    def read(self, value: Any) -> float:
+        if type(value) is str and value in self._as_written:
+            return self._as_written[value]
+        label = as_label(value)
+        key = label.casefold()
+        if key not in self._codes:
+            if key in EMPTY_MARKERS or len(self.categories) >= MOST_CATEGORIES:
+                return math.nan
+            self._codes[key] = len(self.categories)
+            self.categories.append(label)
+        if label == self.categories[int(self._codes[key])]:
+            self._as_written[label] = self._codes[key]
+        return self._codes[key]
+
+
+@stored("growing-encoder")
+@dataclass
+class GrowingEncoder:
+    """Turns rows into floats: numbers as they are, dates as seconds, categories as codes.
+
+    A column takes its kind from the first rows that give it a value. One that is absent is missing.
+    """
+
+    columns: list[Column] = field(default_factory=list)
+    notation: Notation = field(default_factory=Notation)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def levels(self) -> np.ndarray:
+        """For each column, its number of categories, or 0 if it is numeric."""
+        return np.array([column.levels for column in self.columns], np.int64)
+
+    def column(self, name: str) -> Column:
+        return self.columns[find_positions(self.names, [name], "X")[0]]
+
+    def declare(self, batch: Batch) -> None:
+        """Decide the kinds of new columns from all of these rows, as reading a file does."""
+        self.columns, _ = self._place(batch)
+
+    def encode(self, batch: Batch) -> np.ndarray:
+        """If a cell cannot be read, the encoder stays as it was."""
+        columns, places = self._place(batch)
+        X = np.full((batch.size, len(columns)), np.nan)
+        # Categories come last: they cannot fail, and reading them adds to them.
+        for at, values in sorted(places, key=lambda place: columns[place[0]].kind == "category"):
+            X[:, at] = _read(columns[at], values)
+        X[np.isinf(X)] = np.nan
+        self.columns = columns
+        return X
+
+    def _place(self, batch: Batch) -> tuple[list[Column], list[tuple[int, np.ndarray]]]:
+        columns, known = list(self.columns), self.names
+        names = batch.names if batch.names is not None else self._name_by_position(len(batch.arrays))
+        if names == known:
+            found = dict(enumerate(range(len(names))))
+        else:
+            match_names(names, names)
+            matched = match_names(names, known)
+            found = {matched[name]: at for at, name in enumerate(known) if name in matched}
+        places = []
+        for source, (name, values) in enumerate(zip(names, batch.arrays, strict=True)):
+            at = found.get(source, len(columns))
+            if at >= MOST_COLUMNS:
+                message = f"A stream uses its first {MOST_COLUMNS:,} columns, and ignores the others."
+                warnings.warn(message, MetapickWarning, stacklevel=2)
+                continue
+            if at == len(columns):
+                columns.append(_EmptyColumn(name))
+            if isinstance(columns[at], _EmptyColumn):
+                notation = batch.notation.over(self.notation)
+                columns[at] = _decide(columns[at].name, values, name in batch.declared, notation)
+            places.append((at, values))
+        return columns, places
+
+    def _name_by_position(self, width: int) -> list[str]:
+        if self.columns and width != len(self.columns):
+            raise InputError(
+                f"X has {width} unnamed columns, but the stream has {len(self.columns)}: "
+                f"{listing(self.names)}. Name the columns if they come and go."
+            )
+        return self.names or [f"x{at}" for at in range(width)]
+
+
+@stored("column.empty")
+@dataclass
+class _EmptyColumn(Column):
+    kind = "empty"
+
+    def read(self, value: Any) -> float:
+        return math.nan
+
+
+def _decide(name: str, values: np.ndarray, declared: bool, notation: Notation) -> Column:
+    if declared:
+        return GrowingColumn(name)
+    if values.dtype.kind == "M":
+        return DateColumn(name, [])
+    if values.dtype.kind in "biuf" and not np.isnan(values).all():
+        return NumberColumn(name, notation.decimal)
+    cells = Cells.of(values)
+    kind = kind_of(cells)
+    if kind == "empty":
+        return _EmptyColumn(name)
+    if kind == "label" or (kind == "boolean" and any(isinstance(value, str) for value in cells.sample())):
+        return GrowingColumn(name)
+    notation = notation_of(cells, kind).over(notation)
+    if kind == "date":
+        return DateColumn(name, [], notation.dayfirst)
+    return NumberColumn(name, notation.decimal, lenient=kind == "mostly number")
+
+
+def _read(column: Column, values: np.ndarray) -> Any:
+    if column.kind == "number" and values.dtype.kind in "biuf":
+        return values
+    if column.kind == "date" and values.dtype.kind == "M":
+        return np.where(np.isnat(values), np.nan, values.astype("M8[us]").view(np.int64) / 1e6)
+    numbers = [column.read(value) for value in values]
+    if None in numbers:
+        raise wrong_value(column.name, values[numbers.index(None)], column.expected)
+    return numbers
+
+
+def with_classes(target: Target, y: Any) -> Target:
+    """`target`, with the classes of `y` that it lacks added at the end."""
+    if target.classes is None:
+        return target
+    labels = np.asarray(y, dtype=object).ravel()
+    for label in Cells.of(labels).values:
+        if target.code_of(label) is None and label not in (math.inf, -math.inf) and as_label(label):
+            classes = [*target.classes, label.item() if isinstance(label, np.generic) else label]
+            if len(classes) > MOST_CLASSES:
+                raise InputError(
+                    f"The label {label!r} would be class number {len(classes)}; a stream takes "
+                    f"{MOST_CLASSES}. Check that it is the right column, or choose regression."
+                )
+            target = replace(target, classes=np.fromiter(classes, object))
+    return target
+
+
+def lacks_label(value: Any, classifies: bool) -> bool:
+    """Whether a cell of a feed's target column is empty. Among numbers, `NA` and `-` are too."""
+    return as_label(value).casefold() in EMPTY_MARKERS if classifies else is_missing(value)

@@ -1,0 +1,81 @@
+"""Sizes that are given as durations, or not at all, as numbers of rows."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from metapick.data.frames import find_positions
+from metapick.data.growing import GrowingEncoder
+from metapick.errors import InputError
+from metapick.stream.seasons import DAY
+
+USUAL_WINDOW, USUAL_BLOCK = 1000, 20
+_UNITS = {
+    **dict.fromkeys(["s", "sec", "second"], 1),
+    **dict.fromkeys(["m", "min", "minute"], 60),
+    **dict.fromkeys(["h", "hr", "hour"], 3600),
+    **dict.fromkeys(["d", "day"], 86_400),
+    **dict.fromkeys(["w", "week"], 604_800),
+    "ms": 0.001,
+}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([a-zA-Z]+)")
+
+
+def seconds_of(name: str, size: Any) -> float | None:
+    """The length of a duration such as "14d"; None if `size` is not one."""
+    if isinstance(size, timedelta | np.timedelta64):
+        if (seconds := float(size / np.timedelta64(1, "s"))) >= 0:
+            return seconds
+    elif not isinstance(size, str):
+        return None
+    elif (parts := _DURATION.fullmatch(size.strip())) and parts[2] != "M":  # M may mean months.
+        unit = parts[2].lower()
+        if scale := _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s")):
+            return float(parts[1]) * scale
+    raise InputError(f"{name} must be a number of rows or a duration such as '90min' or '14d', not {size!r}.")
+
+
+def dates_in(X: np.ndarray, encoder: GrowingEncoder, time: str | None) -> np.ndarray | None:
+    """The seconds in the column `time`, or else in the first column of dates; None if it holds no dates."""
+    places = range(X.shape[1]) if time is None else find_positions(encoder.names, [time], "X")
+    return next((X[:, at] for at in places if encoder.columns[at].kind == "date"), None)
+
+
+def needs_dates(name: str) -> InputError:
+    return InputError(f"{name} is a duration, which needs a time column of dates. Name one, or give rows.")
+
+
+@dataclass
+class Pace:
+    """How fast the rows of a stream come."""
+
+    times: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.times = np.sort(self.times[~np.isnan(self.times)])
+
+    @property
+    def is_known(self) -> bool:
+        return len(self.times) > 1 and self.times[-1] > self.times[0]
+
+    def rows_in(self, seconds: float) -> int:
+        """The rows that a stretch of this length usually holds."""
+        times = self.times
+        ends = times[times >= times[0] + seconds]
+        if len(ends):
+            counts = np.searchsorted(times, ends, "right") - np.searchsorted(times, ends - seconds, "right")
+            return max(int(np.median(counts)), 1)
+        moments = len(np.unique(times))
+        return max(round(seconds / (times[-1] - times[0]) * (moments - 1) * len(times) / moments), 1)
+
+
+def suggest_sizes(n_rows: int, pace: Pace | None) -> tuple[int, int]:
+    """A window and a block: four weeks and a day if those are of a useful size, less for a short stream."""
+    window, block = USUAL_WINDOW, USUAL_BLOCK
+    if pace and pace.is_known and 10 <= (daily := pace.rows_in(DAY)) <= 50:
+        window, block = 28 * daily, daily
+    window = min(window, max(n_rows // 4, 10))
+    return window, min(block, max(window // 4, 1))
