@@ -2,7 +2,7 @@
 
     python benchmarks/cfs.py DATA
 
-DATA holds tables/. It needs Weka and JPype, and takes about 20 seconds.
+DATA holds tables/. It needs Weka and JPype, and takes about 5 seconds.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python benchmarks/metafeatures.py DATA
 
-DATA holds streams/. It takes about 10 seconds.
+DATA holds streams/. It takes about 20 seconds.
 """
 
 import argparse
@@ -25,7 +25,9 @@ NUMERIC = {"t_mean": "trimmed_mean", "iq_range": "iqr"} | {
 }
 NOMINAL = {"attr_ent": "entropy", "attr_conc": "concentration"}
 SUMMARIES = ("mean", "min", "max")
-ROWS, WINDOWS, ROUNDS = 1000, 10, 5
+# Whether to keep only a stream's numeric columns.
+STREAMS = {"edp": True, "airline_lga_ord": False, "bike_sharing": False, "appliances_energy": True}
+ROWS, WINDOWS, ROUNDS = 1000, 10, 3
 
 
 def windows(data: Path, name: str, numeric_only: bool) -> list[Window]:
@@ -42,11 +44,13 @@ def windows(data: Path, name: str, numeric_only: bool) -> list[Window]:
     ]
 
 
-def with_pymfe(nominal: np.ndarray) -> Callable[[Window], dict[str, float]]:
-    """pymfe with these measures alone, and with its conversions between kinds of column turned off."""
+def with_pymfe(nominal: np.ndarray, lean: bool) -> Callable[[Window], dict[str, float]]:
+    """pymfe with these measures alone. If `lean`, it does not bin numbers or encode categories first."""
     groups = ["statistical", "info-theory"] if nominal.any() else ["statistical"]
     extractor = MFE(groups, [*NUMERIC, "cor", *(NOMINAL if nominal.any() else ())], summary=SUMMARIES)
-    settings = {"cat_cols": np.flatnonzero(nominal).tolist(), "transform_num": False, "transform_cat": None}
+    settings: dict = {"cat_cols": np.flatnonzero(nominal).tolist()}
+    if lean:
+        settings |= {"transform_num": False, "transform_cat": None}
 
     def extract(window: Window) -> dict[str, float]:
         extractor.fit(window.train, **settings)
@@ -78,26 +82,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    print("| Windows | Numeric + nominal columns | pymfe, ms | metapick, ms | Ratio | Largest difference |")
+    print(
+        "| Stream | Numeric + nominal | metapick, ms | pymfe / metapick | Lean pymfe / metapick | Difference |"
+    )
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     describer = Describer(("attributes", "pairs"), dependent=False, subsets=("train",))
-    for name, numeric_only in (
-        ("edp", True),
-        ("airline_lga_ord", False),
-        ("bike_sharing", False),
-        ("appliances_energy", True),
-    ):
+    for name, numeric_only in STREAMS.items():
         sample = windows(data, name, numeric_only)
         nominal = sample[0].levels > 0
-        extract = with_pymfe(nominal)
-        gap = max(
-            largest_difference(extract(window), describer.describe(window).to_dict()) for window in sample
+        runs = describer.describe, with_pymfe(nominal, lean=False), with_pymfe(nominal, lean=True)
+        gap = max(largest_difference(runs[2](window), runs[0](window).to_dict()) for window in sample)
+        ours, usual, lean = np.median(
+            [[seconds_each(run, sample) for run in runs] for _ in range(ROUNDS)], axis=0
         )
-        rounds = [[seconds_each(run, sample) for run in (extract, describer.describe)] for _ in range(ROUNDS)]
-        theirs, ours = 1000 * np.median(rounds, axis=0)
         shape = f"{np.sum(~nominal)} + {nominal.sum()}"
         print(
-            f"| {name} | {shape} | {theirs:.1f} | {ours:.3f} | {theirs / ours:.0f} | {gap:.0e} |", flush=True
+            f"| {name} | {shape} | {1000 * ours:.3f} | {usual / ours:.0f} | {lean / ours:.0f} | {gap:.0e} |"
         )
 
 

@@ -2,7 +2,7 @@
 
     python benchmarks/r_regressors.py DATA [LEARNER ...]
 
-DATA holds reference/r_regressors.csv and streams/. It takes about 30 seconds.
+DATA holds reference/r_regressors.csv and streams/. It takes about 15 seconds.
 """
 
 import argparse
@@ -49,13 +49,16 @@ def main() -> None:
     parser.add_argument("learners", nargs="*", default=list(R_NAMES))
     arguments = parser.parse_args()
     reference = pd.read_csv(arguments.data / "reference/r_regressors.csv")
-    print("| Learner | R | Training MSE / R's | Range | Test MSE / R's | Range | Fitting time / R's |")
-    print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+    print("| Learner | R | Training MSE / R's | Range | Test MSE / R's | Range |")
+    print("| --- | --- | ---: | ---: | ---: | ---: |")
+    times = []
     for learner in arguments.learners:
         windows = reference[reference.learner == R_NAMES[learner]].itertuples()
         *errors, seconds = np.transpose([ratios(arguments.data, learner, window) for window in windows])
         cells = " | ".join(f"{gmean(ratio):.3f} | {ratio.min():.2f}–{ratio.max():.2f}" for ratio in errors)
-        print(f"| {learner} | `{R_NAMES[learner]}` | {cells} | {gmean(seconds):.2f} |", flush=True)
+        print(f"| {learner} | `{R_NAMES[learner]}` | {cells} |", flush=True)
+        times.append(f"| {learner} | {gmean(seconds):.2f} | {seconds.max():.2f} |")
+    print("\n| Learner | Fitting time / R's | Worst window |", "| --- | ---: | ---: |", *times, sep="\n")
 
 
 if __name__ == "__main__":

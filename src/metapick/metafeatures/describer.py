@@ -71,6 +71,7 @@ class Describer:
         if not isinstance(bins, int | np.integer) or bins < 0:
             raise InputError(f"bins must be a whole number, 0 or more, not {bins!r}.")
         self.dependent, self.bins = dependent, int(bins)
+        self._undefined = np.full((len(kernels.NUMERIC_MEASURES), 3 + self.bins), np.nan)
         self._layout: list[tuple[object, ...]] = []
         self._names: tuple[str, ...] = ()
         self._mask = np.zeros(0, dtype=bool)
@@ -82,12 +83,15 @@ class Describer:
             blocks = [block for group in self.groups for block in BLOCKS[group](view)]
             blocks += [_own_block(name, measure, window) for name, measure in self.measures.items()]
         for block in blocks:
+            layout.append((block.measures, block.subset, block.items))
+            if block.values.size == 0:
+                pieces.append(self._undefined[: len(block.measures) * block.dependent])
+                continue
             values = np.ascontiguousarray(block.values, dtype=float).reshape(len(block.measures), -1)
             if block.dependent:
                 pieces.append(kernels.summaries(values, self.bins))
             if self.dependent or not block.dependent:
                 pieces.append(values if block.items is None else values[:, : len(block.items)])
-            layout.append((block.measures, block.subset, block.items))
         if layout != self._layout:
             named = [entry for block in blocks for entry in self._entries(block)]
             self._layout, self._names = layout, tuple(name for name, _ in named)

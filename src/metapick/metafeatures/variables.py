@@ -1,14 +1,23 @@
 """The subsets of a window as variables that share their sorting and centring among the measures."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from metapick.errors import InputError
 from metapick.metafeatures import kernels
 from metapick.metafeatures.window import Window
+
+
+@lru_cache(maxsize=32)
+def _of_kind(
+    names: tuple[str, ...], kinds: bytes, nominal: bool
+) -> tuple[tuple[str, ...], slice | np.ndarray, np.ndarray]:
+    """The names, places and kinds of the nominal variables, or the numeric ones. A slice spares a copy."""
+    places = [at for at, kind in enumerate(kinds) if kind == nominal]
+    index = slice(len(places)) if places == list(range(len(places))) else np.array(places)
+    return tuple(names[at] for at in places), index, np.full(len(places), nominal)
 
 
 class Variables:
@@ -31,17 +40,15 @@ class Variables:
 
     @cached_property
     def numeric(self) -> "Variables":
-        return self._only(~self.is_nominal)
+        return self._only(False)
 
     @cached_property
     def nominal(self) -> "Variables":
-        return self._only(self.is_nominal)
+        return self._only(True)
 
-    def _only(self, mask: np.ndarray) -> "Variables":
-        names = tuple(compress(self.names, mask.tolist()))
-        if len(names) in (0, len(mask)):
-            return Variables(names, self.values[: len(names)], self.is_nominal[: len(names)])
-        return Variables(names, self.values[mask], self.is_nominal[mask])
+    def _only(self, nominal: bool) -> "Variables":
+        names, places, is_nominal = _of_kind(self.names, self.is_nominal.tobytes(), nominal)
+        return Variables(names, self.values[places], is_nominal)
 
     @cached_property
     def ordered(self) -> np.ndarray:
