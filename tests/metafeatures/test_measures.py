@@ -310,6 +310,13 @@ def test_own_measures_and_histograms():
     assert found.dependent.tolist() == [False] * 6 + [True] * 4
 
 
+def test_own_measures_need_not_expect_the_start_of_a_stream():
+    describer = Describer([], {"last": lambda window: window.y[-1], "mean": lambda window: window.y.mean()})
+    assert np.isnan(describer.describe(window_of((0, 0, 5))).aligned(["last", "mean"])).all()
+    with pytest.raises(IndexError):
+        Describer([], {"wrong": lambda window: window.y[999]}).describe(window_of())
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

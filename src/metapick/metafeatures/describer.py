@@ -1,5 +1,6 @@
 """Turn a window into one named vector of meta-features."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -77,11 +78,11 @@ class Describer:
         self._mask = np.zeros(0, dtype=bool)
 
     def describe(self, window: Window) -> Description:
-        view, pieces = View(window, self.subsets), []
+        view, pieces = View(window, self.subsets), [np.empty(0)]
         layout: list[tuple[object, ...]] = []
         with np.errstate(all="ignore"):
             blocks = [block for group in self.groups for block in BLOCKS[group](view)]
-            blocks += [_own_block(name, measure, window) for name, measure in self.measures.items()]
+            blocks += [block for own in self.measures.items() for block in _own_blocks(*own, window)]
         for block in blocks:
             layout.append((block.measures, block.subset, block.items))
             if block.values.size == 0:
@@ -119,14 +120,21 @@ def _chosen(names: Sequence[str], known: tuple[str, ...], kind: str) -> tuple[st
     return tuple(name for name in known if name in names)
 
 
-def _own_block(name: str, measure: Measure, window: Window) -> Block:
-    result = measure(window)
+def _own_blocks(name: str, measure: Measure, window: Window) -> Iterator[Block]:
+    """One block, or none if the measure cannot cope with the start of a stream, before any label."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            result = measure(window)
+    except (LookupError, ValueError, ArithmeticError):
+        if len(window.train):
+            raise
+        return
     values = np.asarray(np.nan if result is None else result)
     if values.dtype.kind not in "biuf" or values.shape not in ((), (len(window.columns),)):
         raise InputError(
             f"The measure {name!r} must return a number, or one for each of the {len(window.columns)} "
             f"columns, but gave {values.dtype} of shape {values.shape}."
         )
-    return (
+    yield (
         Block((name,), "", values, tuple(window.columns), True) if values.ndim else Block((name,), "", values)
     )
