@@ -7,6 +7,7 @@ from metapick.errors import InputError, MetapickError, MetapickWarning, SearchEr
 
 if TYPE_CHECKING:
     from metapick.data.files import read_table
+    from metapick.knowledge.base import Knowledge
     from metapick.learners.weka import WekaClassifier
     from metapick.learners.workflow import Workflow
     from metapick.loading import load
@@ -19,6 +20,7 @@ __all__ = [
     "AutoClassifier",
     "AutoRegressor",
     "InputError",
+    "Knowledge",
     "MetapickError",
     "MetapickWarning",
     "SearchError",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "AutoClassifier": "search.estimators",
     "AutoRegressor": "search.estimators",
+    "Knowledge": "knowledge.base",
     "StreamClassifier": "stream.estimators",
     "StreamRegressor": "stream.estimators",
     "WekaClassifier": "learners.weka",

@@ -12,15 +12,25 @@ def demo(
     budget: Annotated[float, typer.Option(metavar="SECONDS", help="Time for the table's search.")] = 10.0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find a model for a made-up table of customers. Nothing is written.
+    """Find a model for a made-up table, then forecast a made-up stream. Nothing is written.
 
     \b
     Example:
       metapick demo --budget 5
     """
-    result = {"table": _table(budget, quiet=as_json)}
+    from metapick.cli.stream_file import show_backtest, stream_demo
+
+    table = _table(budget, quiet=as_json)
+    note(
+        "\nNow a stream: made-up hourly demand, whose causes change halfway. A first run also compiles its loops."
+    )
+    replayed = stream_demo()
     if as_json:
-        print_json(result)
+        return print_json({"table": table, "stream": replayed.summary()})
+    show_backtest(replayed, as_json=False)
+    return say(
+        "\nOn a file of your own: metapick fit FILE --target COL, or metapick stream FILE --target COL"
+    )
 
 
 def _table(budget: float, quiet: bool) -> dict[str, Any]:
@@ -49,5 +59,4 @@ def _table(budget: float, quiet: bool) -> dict[str, Any]:
         say("")
         header = [f"On {len(X) - cut:,} unseen customers", "log_loss", "roc_auc"]
         print_table(header, [(name, *values.values()) for name, values in scores.items()])
-        say("\nOn a file of your own: metapick fit FILE --target COLUMN")
     return {**search_summary(model), "test": scores}

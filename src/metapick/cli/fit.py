@@ -13,6 +13,7 @@ from metapick.cli.tables import (
     ExcludeOption,
     IncludeOption,
     JobsOption,
+    SchedulerOption,
     TableFile,
     WeightsOption,
     check_output,
@@ -94,14 +95,17 @@ def fit(
         str, typer.Option(metavar="NAME", help="How to choose the next workflow.")
     ] = "adaptive",
     knowledge: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="A knowledge base, instead of the shipped one.")
+        Path | None, typer.Option(metavar="FOLDER", help="A knowledge base of your own, to use too.")
     ] = None,
+    shipped: Annotated[bool, typer.Option(help="Use the shipped knowledge beside --knowledge.")] = True,
     journal: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Keep the trials here, to go on with more time later."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0,
     jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    report: Annotated[bool, typer.Option(help="Write a page about the model, as MODEL.html.")] = True,
     top: Annotated[int, typer.Option(metavar="N", help="Rows of the leaderboard to print.")] = 10,
     as_json: JsonFlag = False,
     *,
@@ -119,6 +123,8 @@ def fit(
         raise InputError(f"--budget must be a number of seconds above zero, not {budget}.")
     if split and cv:
         raise InputError("--split and --cv exclude each other. Use one of them.")
+    if not (shipped or knowledge):
+        raise InputError("--no-shipped needs a knowledge base of your own: name it with --knowledge.")
     out = out or Path(file.name.partition(".")[0] + ".metapick")
     check_output(out, file)
     if out.is_file() and out.stat().st_size and out.suffix != ".metapick" and not _is_ours(out):
@@ -127,6 +133,7 @@ def fit(
     from metapick.data.files import read_table
     from metapick.data.frames import find_column
     from metapick.data.target import Target
+    from metapick.knowledge.base import Knowledge
     from metapick.search.estimators import DEFAULT_BUDGET, ESTIMATORS
     from metapick.trials.journal import Journal
 
@@ -151,6 +158,7 @@ def fit(
     model = ESTIMATORS[found.task](
         metric=metric,
         n_jobs=jobs,
+        client=scheduler,
         random_state=seed,
         max_trials=max_trials,
         cv=_given_splits(frame[column(split)]) if split else int(cv) if cv and cv.isdecimal() else cv,
@@ -160,7 +168,7 @@ def fit(
         extra_workflows={name: name for name in add or ()},
         ensemble=not single,
         ranker=ranker,
-        knowledge=knowledge,
+        knowledge=knowledge if shipped else Knowledge.load(knowledge),
         journal=trials.folder,
         keep=kept,
         positive=positive,
@@ -181,12 +189,20 @@ def fit(
     seconds = time.monotonic() - _PROCESS_START
     if not journal:
         trials.delete()
+    page = f"{out}.html" if report and out.is_file() else None
+    if not as_json:
+        for remark in model.notes_:
+            say(remark)
+        print_leaderboard(model, top)
+        say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if page else ""))
+    if page:
+        from metapick.report import write_report
+
+        write_report(model, page)
     if as_json:
-        return print_json({"model": str(out), "rows": len(X), "seconds": seconds, **search_summary(model)})
-    for remark in model.notes_:
-        say(remark)
-    print_leaderboard(model, top)
-    return say(f"Saved {out} after {seconds:.1f} s.")
+        print_json(
+            {"model": str(out), "report": page, "rows": len(X), "seconds": seconds, **search_summary(model)}
+        )
 
 
 def _is_ours(path: Path) -> bool:

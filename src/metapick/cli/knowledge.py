@@ -1,4 +1,4 @@
-"""`metapick knowledge`: make and inspect results on earlier datasets."""
+"""`metapick knowledge`: make, extend and inspect results on earlier datasets."""
 
 import sys
 from pathlib import Path
@@ -6,18 +6,27 @@ from typing import Annotated, Any
 
 import typer
 
-from metapick.cli.output import JsonFlag, note, print_json, print_table, printable, say
+from metapick.cli.output import JsonFlag, TrustedFlag, note, print_json, print_table, printable, say
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import ExcludeOption, IncludeOption, JobsOption, check_output
+from metapick.cli.tables import (
+    ExcludeOption,
+    IncludeOption,
+    JobsOption,
+    SchedulerOption,
+    check_output,
+    load_model,
+)
 from metapick.data.options import ReadOptions
-from metapick.errors import InputError
+from metapick.errors import InputError, listing
 
 app = typer.Typer(no_args_is_help=True)
+OutOption = Annotated[Path, typer.Option(metavar="FOLDER", help="The knowledge base to make or extend.")]
+_DEFAULT_OUT = Path("knowledge")
 
 
 @app.callback()
 def _describe_group() -> None:
-    """Make and inspect results on earlier datasets.
+    """Make, extend and inspect results on earlier datasets.
 
     \b
     Example:
@@ -29,9 +38,7 @@ def _describe_group() -> None:
 @with_read_options
 def build(
     folder: Annotated[Path, typer.Argument(help="A folder of tables, with or without a manifest.csv.")],
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The knowledge base to make or extend.")] = Path(
-        "knowledge"
-    ),
+    out: OutOption = _DEFAULT_OUT,
     target: Annotated[
         str | None,
         typer.Option(metavar="COL", help="Where no manifest names it. By default the last column."),
@@ -43,6 +50,7 @@ def build(
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
     jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
     *,
     reading: ReadOptions,
@@ -64,7 +72,13 @@ def build(
     sources = find_tables(folder, target, skip.read().splitlines() if skip else ())
     if out.resolve() == folder.resolve():
         raise InputError("--out must be another folder than that of the tables.")
-    options: dict[str, Any] = {"cap": cap, "include": include, "exclude": exclude, "n_jobs": jobs}
+    options: dict[str, Any] = {
+        "cap": cap,
+        "include": include,
+        "exclude": exclude,
+        "n_jobs": jobs,
+        "client": scheduler,
+    }
     done, unusable = [], {}
     for source, error in build_knowledge(sources, out, **options, reading=reading, on_trial=show_trial):
         if error:
@@ -78,6 +92,40 @@ def build(
         say(f"{out} holds the results of {len(done)} of the {len(sources)} tables.")
     if unusable:
         raise typer.Exit(1)
+
+
+@app.command()
+def add(
+    models: Annotated[
+        list[Path], typer.Argument(metavar="MODEL...", help="Saved models; each names its dataset.")
+    ],
+    out: OutOption = _DEFAULT_OUT,
+    family: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Marks these datasets as related.")
+    ] = None,
+    trusted: TrustedFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fold the trials of finished searches into a knowledge base, for `fit --knowledge`.
+
+    \b
+    Example:
+      metapick knowledge add january.metapick february.metapick --out my-knowledge
+    """
+    from metapick.knowledge.base import Knowledge
+
+    findings = {path.stem: load_model(path, trusted).findings_ for path in models}
+    if len(findings) < len(models):
+        raise InputError("Two of the models have the same file name, which names their dataset. Rename one.")
+    if empty := [name for name, found in findings.items() if not found.rows]:
+        raise InputError(
+            f"No workflow of the catalogue finished on all rows in {listing(empty)}. Allow more time."
+        )
+    for name, found in findings.items():
+        Knowledge.extend(out, found.as_knowledge(name, family))
+    if as_json:
+        return print_json({"knowledge": str(out), "datasets": list(findings)})
+    return say(f"Added {listing(findings)} to {out}.")
 
 
 @app.command()

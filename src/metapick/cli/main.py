@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from metapick import __version__
-from metapick.cli import demo, evaluate, fit, knowledge, predict, rank, stream
+from metapick.cli import demo, describe, evaluate, fit, knowledge, predict, rank, stream
 from metapick.cli.output import note
 from metapick.errors import MetapickError
 
@@ -42,6 +42,7 @@ for command in (
     predict.predict,
     predict.score,
     stream.stream,
+    describe.describe,
     rank.rank,
     evaluate.evaluate,
 ):

@@ -8,7 +8,7 @@ import typer
 
 from metapick.cli.output import JsonFlag, TrustedFlag, note, print_json, print_table
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import TableFile, WeightsOption, check_output, labelled_rows
+from metapick.cli.tables import TableFile, WeightsOption, check_output, labelled_rows, load_model
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError
 
@@ -16,15 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `metapick fit` saved.")]
-
-
-def _load(path: Path, trusted: bool) -> Any:
-    from metapick.loading import load
-
-    estimator = load(path, trusted=trusted)
-    if not hasattr(estimator, "leaderboard_"):
-        raise InputError(f"{path} is a stream's checkpoint. Go on with it by `metapick stream --checkpoint`.")
-    return estimator
 
 
 def _respond(model: Any, frame: "pd.DataFrame", file: Path) -> Any:
@@ -40,6 +31,13 @@ def predict(
     file: TableFile,
     out: Annotated[Path | None, typer.Option(metavar="CSV", help="By default standard output.")] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add a column probability_LABEL per class.")] = False,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Add columns lower and upper that cover this share, as 0.9."),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add a column contribution_COL per column. This is far slower.")
+    ] = False,
     carried: Annotated[
         list[str] | None, typer.Option("--id", metavar="COL", help="Copy this column to the output. Repeats.")
     ] = None,
@@ -59,24 +57,36 @@ def predict(
     from metapick.data.files import iter_table, write_csv
     from metapick.data.frames import find_column
     from metapick.data.values import as_label
+    from metapick.search.explaining import contributions
+    from metapick.search.novelty import far_notice, far_rows
 
     if out:
         check_output(out, file, model_file)
-    model, rows = _load(model_file, trusted).model_, 0
+    model, rows = load_model(model_file, trusted).model_, 0
     if proba and not model.target.n_classes:
         raise InputError(f"--proba needs a classifier, but {model_file} predicts numbers.")
+    if interval is not None and model.errors is None:
+        raise InputError(f"--interval is for numbers, but {model_file} predicts classes. Use --proba.")
 
     def batches() -> Iterator[pd.DataFrame]:
         nonlocal rows
+        far = []
         for frame in iter_table(file, reading, model.schema):
             answers = _respond(model, frame, file)
             columns = {"prediction": model.decide(answers)}
             if proba:
                 names = [f"probability_{as_label(label)}" for label in model.target.classes]
                 columns.update(zip(names, answers.T, strict=True))
+            if interval is not None:
+                columns["lower"], columns["upper"] = model.errors.around(answers, interval).T
+            if explain:
+                columns.update(contributions(model, frame).add_prefix("contribution_").items())
+            far.append(far_rows(model, frame).eval(f"row = row + {rows}"))
             ids = frame[[find_column(frame.columns, name, source=file) for name in carried or ()]]
             rows += len(frame)
             yield ids.join(pd.DataFrame(columns, frame.index), lsuffix="_given")
+        if notice := far_notice(pd.concat(far), rows):
+            note(notice)
 
     if as_json and not out:
         predictions = pd.concat(batches()).to_dict("records")
@@ -118,7 +128,7 @@ def score(
     from metapick.metrics import METRICS, Truth, resolve_metric
     from metapick.search.preparing import checked_weights
 
-    estimator = _load(model_file, trusted)
+    estimator = load_model(model_file, trusted)
     model, task = estimator.model_, estimator.model_.target.task
     if not (target := target or estimator.target_name_):
         raise InputError(f"{model_file} was fitted on a target with no name. Name its column with --target.")

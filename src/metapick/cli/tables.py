@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, TSV, Parquet, ARFF or xlsx file.")]
 WeightsOption = Annotated[str | None, typer.Option(metavar="COL", help="A column of sample weights.")]
 JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. By default all cores.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
+]
 IncludeOption = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help="Try only this learner, portfolio or name with *. Repeats."),
@@ -28,6 +31,15 @@ def check_output(out: Path, *inputs: Path) -> None:
         raise InputError(f"Cannot write {out}: {problem}.")
     if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is also an input, and would be overwritten. Choose another --out.")
+
+
+def load_model(path: Path, trusted: bool) -> Any:
+    from metapick.loading import load
+
+    estimator = load(path, trusted=trusted)
+    if not hasattr(estimator, "leaderboard_"):
+        raise InputError(f"{path} is a stream's checkpoint. Go on with it by `metapick stream --checkpoint`.")
+    return estimator
 
 
 def labelled_rows(frame: "pd.DataFrame", target: Any, file: Path) -> "pd.DataFrame":
@@ -45,6 +57,7 @@ def search_summary(model: Any) -> dict[str, Any]:
     return {
         "task": model.model_.target.task,
         "metric": model.metric_,
+        "estimate": vars(model.estimate_),
         "validation_score": model.validation_score_,
         "best_workflow": model.best_workflow_.name,
         "notes": model.notes_,
@@ -65,8 +78,10 @@ def print_leaderboard(model: Any, top: int) -> None:
     say(f"\n{len(board)} trials: {states}.")
     if shown["flattered"].any():
         say("* Flattered: it watched the validation rows to know when to stop.")
-    size = len(model.model_.members)
+    size, estimate = len(model.model_.members), model.estimate_
+    say(model.validation_.split)
     say(
-        f"The model ({size} workflow{'s' * (size != 1)}) has a validation {model.metric_} of "
-        f"{model.validation_score_:.5g}. The search chose by those rows, so expect somewhat worse on new ones."
+        f"The model blends {size} workflow{'s' * (size != 1)}. On new rows, expect {model.metric_} "
+        f"{estimate.score:.4g} (90% interval {estimate.low:.4g} to {estimate.high:.4g}); "
+        f"a constant gets {estimate.constant:.4g}."
     )

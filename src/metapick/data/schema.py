@@ -86,7 +86,7 @@ class Schema:
         """Return a new C-ordered float64 matrix, with a column for each of `feature_names`."""
         if rows := as_few_dicts(X, _FEW_ROWS):
             labels = list({label: None for row in rows for label in row})
-            places = self._locate(labels)
+            places = self.locate(labels)
             return self._encode_rows([[row.get(labels[at]) for at in places] for row in rows])
         table = as_table(X)
         if isinstance(table, np.ndarray):
@@ -96,7 +96,7 @@ class Schema:
                 return _assemble(len(numbers), len(places), lambda rows: [numbers[rows]])
             table = as_frame(table)
         else:
-            places = self._locate(table.columns.tolist())
+            places = self.locate(table.columns.tolist())
         if len(table) <= _FEW_ROWS and table.size <= _FEW_CELLS:
             return self._encode_rows(table.to_numpy(object)[:, places].tolist())
         return self._encode_frame(table, places)
@@ -121,7 +121,7 @@ class Schema:
     def _all_numbers(self) -> bool:
         return all(isinstance(column, NumberColumn) for column in self.used)
 
-    def _locate(self, labels: list[Any]) -> list[int]:
+    def locate(self, labels: list[Any]) -> list[int]:
         """Where each used column stands among `labels`."""
         if labels == self._names:
             return list(range(len(labels)))

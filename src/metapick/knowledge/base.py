@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from metapick.data.atomic import PathLike, atomic_write
+from metapick.data.atomic import PathLike, atomic_write, make_folder
 from metapick.errors import InputError
 from metapick.metrics import METRICS, resolve_metric
 from metapick.ranking.results import LEAST_SCORE, score_of_loss
@@ -41,11 +41,18 @@ class Knowledge:
         return cls(**tables)
 
     @classmethod
+    def resolve(cls, given: "Knowledge | PathLike | None") -> "Knowledge":
+        """A knowledge base as it is; a folder's beside the shipped one, as a few tables alone advise poorly."""
+        if isinstance(given, Knowledge):
+            return given
+        return cls.load() if given is None else cls.load().joined(cls.load(given))
+
+    @classmethod
     def extend(cls, folder: PathLike, addition: "Knowledge") -> None:
         """Add to the base in `folder`, or begin one. Other processes may be doing the same."""
         from filelock import FileLock
 
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         with FileLock(Path(folder) / ".lock"):
             begun = (Path(folder) / "results.parquet").exists()
             (cls.load(folder).joined(addition) if begun else addition).save(folder)
@@ -59,12 +66,11 @@ class Knowledge:
                 table.to_parquet(file, compression="zstd", index=False)
 
     def joined(self, other: "Knowledge") -> "Knowledge":
-        """Both together. Where both know a dataset, or a trial of it, `other` wins."""
-        results = pd.concat([self.results, other.results], ignore_index=True)
-        datasets = pd.concat([self.datasets, other.datasets], ignore_index=True)
+        """Both together. Where both know a dataset, `other` wins whole: scores compare only on one split."""
+        pairs = (self.results, other.results), (self.datasets, other.datasets)
+        names = other.datasets["dataset"]
         return Knowledge(
-            results.drop_duplicates(["dataset", "workflow", "metric"], keep="last"),
-            datasets.drop_duplicates("dataset", keep="last"),
+            *(pd.concat([old[~old["dataset"].isin(names)], new], ignore_index=True) for old, new in pairs)
         )
 
     def without(self, families: list[str]) -> "Knowledge":

@@ -18,12 +18,12 @@ from metapick.data.splits import shuffled_folds, units_of
 from metapick.data.target import Target, unlabelled
 from metapick.errors import InputError, listing
 from metapick.knowledge.base import Knowledge
-from metapick.knowledge.records import knowledge_of
+from metapick.knowledge.records import Findings
 from metapick.learners.catalogue import catalogue
+from metapick.trials.cluster import open_pool
 from metapick.trials.evaluator import Attempt, Evaluator
 from metapick.trials.folds import FoldRunner
 from metapick.trials.journal import Journal
-from metapick.trials.pool import WorkerPool, usable_cores
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
 
@@ -102,6 +102,7 @@ def build_knowledge(
     include: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     n_jobs: int | None = None,
+    client: Any = None,
     reading: ReadOptions = DEFAULT_OPTIONS,
     on_trial: Callable[[Source, Trial], None] = lambda *_: None,
 ) -> Iterator[tuple[Source, InputError | None]]:
@@ -125,16 +126,19 @@ def build_knowledge(
         done = {trial.workflow.name for trial in trials}
         workflows = [w for w in catalogue(problem.target.task, include, exclude) if w.name not in done]
         attempts = [Attempt(workflow, cap * 2 / 3, cap) for workflow in workflows]
-        for trial in _run(problem, attempts, usable_cores(n_jobs)):
+        for trial in _run(problem, attempts, n_jobs, client):
             trials.append(replace(trial, models=[], number=len(trials)))
             journal.add(trials[-1])
             on_trial(source, trials[-1])
-        Knowledge.extend(out, knowledge_of(source.name, source.family or source.name, problem, trials))
+        findings = Findings.about(problem)
+        for trial in trials:
+            findings.add(problem, trial)
+        Knowledge.extend(out, findings.as_knowledge(source.name, source.family))
         yield source, None
 
 
-def _run(problem: Problem, attempts: list[Attempt], workers: int) -> Iterator[Trial]:
-    with WorkerPool(FoldRunner(problem, time.process_time), workers, cpu_time=True) as pool:
+def _run(problem: Problem, attempts: list[Attempt], n_jobs: int | None, client: Any) -> Iterator[Trial]:
+    with open_pool(FoldRunner(problem, time.process_time), n_jobs, client, cpu_time=True) as pool:
         evaluator = Evaluator(problem, pool)
         while attempts or evaluator.attempts:
             while attempts and evaluator.has_room:

@@ -6,16 +6,24 @@ import numpy as np
 
 from metapick.knowledge.base import Knowledge
 from metapick.knowledge.costs import Costs, predict_seconds
-from metapick.knowledge.records import describe
 from metapick.learners.workflow import Workflow
 from metapick.metrics import Metric, resolve_metric
+from metapick.ranking.belief import feature_gaps
 from metapick.ranking.rankers import make_ranker
-from metapick.ranking.results import score_of_loss
+from metapick.ranking.results import Results, score_of_loss
 from metapick.ranking.table import results_of
+from metapick.search.evidence import Experience
 from metapick.search.pacing import Pacing
 from metapick.trials.evaluator import Attempt
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
+
+
+def _nearest(results: Results, features: dict[str, float]) -> list[str]:
+    if not results.datasets:
+        return []
+    distances = np.abs(feature_gaps(results, features)).sum(axis=1)
+    return [results.datasets[at] for at in np.argsort(distances, kind="stable")[:3]]
 
 
 class Adviser:
@@ -29,18 +37,20 @@ class Adviser:
         metric: Metric,
         ranker: str,
         power: float,
+        features: dict[str, float],
     ) -> None:
         self.workflows, self._problem, task = workflows, problem, problem.target.task
         self._places = {workflow.name: at for at, workflow in enumerate(workflows)}
         self._metric = resolve_metric(metric.nearest, task)
         self._constant = self._metric.score(problem.truth, problem.truth.constant())
         results = results_of(knowledge.results_for(task, metric.nearest), features=knowledge.features)
+        self.experience = Experience(ranker, len(results.datasets), _nearest(results, features))
         self._ranker = make_ranker(
             ranker,
             results.on_workflows(list(self._places)),
             power=power,
             seed=problem.seed,
-            features=describe(problem),
+            features=features,
         )
         self._costs = Costs(workflows, predict_seconds(knowledge, task, workflows, problem.shape))
 
@@ -56,7 +66,7 @@ class Adviser:
     def learn(self, trial: Trial, *, timed: bool) -> None:
         """Take in a trial. Without `timed` its seconds are ignored, so that the clock decides nothing."""
         score = np.nan
-        if trial.predictions is not None:
+        if trial.state == "ok":
             score = self._metric.score(self._problem.truth, trial.predictions)
             if self._metric.lower_is_better:
                 score = float(score_of_loss(np.asarray(score), np.asarray(self._constant)))

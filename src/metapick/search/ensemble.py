@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def choose_weights(trials: Sequence[Trial], truth: Truth, metric: Metric) -> dic
     """On few rows, selection fits their noise; the mean over resampled rows does so less."""
     rng, loss, n_rows = np.random.default_rng(0), smooth_loss(metric, truth), len(truth.y)
     rows = np.sort(rng.permutation(n_rows)[:_MOST_ROWS])
-    values = np.stack([row_values(truth, trial.predictions)[rows] for trial in trials])  # type: ignore[arg-type]
+    values = np.stack([row_values(truth, trial.predictions)[rows] for trial in trials])
     if not truth.n_classes:
         values /= np.abs(values).mean(axis=1).min() or 1.0
     values = values.astype(np.float32)
@@ -79,10 +80,13 @@ def choose_weights(trials: Sequence[Trial], truth: Truth, metric: Metric) -> dic
     }
 
 
-def blend_of(weights: dict[str, float], trials: Sequence[Trial], truth: Truth, metric: Metric) -> Blend:
+def mixture(weights: dict[str, float], trials: Sequence[Trial]) -> np.ndarray:
     by_name = {trial.workflow.name: trial.predictions for trial in trials}
-    mixed = sum(np.asarray(by_name[name], float) * weight for name, weight in weights.items())
-    assert isinstance(mixed, np.ndarray)
+    return reduce(np.add, (by_name[name] * np.float64(weight) for name, weight in weights.items()))
+
+
+def blend_of(weights: dict[str, float], trials: Sequence[Trial], truth: Truth, metric: Metric) -> Blend:
+    mixed = mixture(weights, trials)
     power = best_power(truth, mixed) if truth.n_classes > 1 and len(weights) > 1 else 1.0
     mixed = sharpen(mixed, power)
     return Blend(weights, power, metric.best_tilt(truth, mixed), metric.score(truth, mixed))

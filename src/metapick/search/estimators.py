@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from metapick.data.archive import write_archive
 from metapick.data.atomic import PathLike
@@ -23,18 +24,24 @@ from metapick.learners.catalogue import catalogue
 from metapick.learners.workflow import Workflow
 from metapick.metrics import resolve_metric
 from metapick.ranking.results import DEFAULT_POWER
+from metapick.search.explaining import contributions
+from metapick.search.intervals import ErrorBands
 from metapick.search.model import Member, TableModel
+from metapick.search.novelty import far_rows
 from metapick.search.preparing import prepare
+from metapick.search.reference import Reference
 from metapick.search.refitting import refit_members
 from metapick.search.session import Plan, run_search
+from metapick.trials.cluster import open_pool
 from metapick.trials.folds import FoldRunner
 from metapick.trials.journal import Journal
-from metapick.trials.pool import Failure, WorkerPool, usable_cores
+from metapick.trials.pool import Failure
 from metapick.trials.problem import Problem
 
 KIND, FORMAT_VERSION = "table model", 1
 DEFAULT_BUDGET = 10.0
 _FACTS = ("validation_score_", "metric_", "best_workflow_", "n_rows_", "target_name_")
+_EVIDENCE = ("estimate_", "validation_", "experience_", "findings_")
 
 
 class AutoEstimator(BaseEstimator):
@@ -55,15 +62,17 @@ class AutoEstimator(BaseEstimator):
     extra_workflows : by name, estimators or workflows to try first.
     ensemble : False keeps only the best single workflow.
     ranker, ranker_power : how the next workflow is chosen, and A3R's power for the rankers that use it.
-    knowledge : a knowledge base or its folder, instead of the shipped one.
+    knowledge : the folder of a knowledge base to use beside the shipped one, or a `Knowledge` to use alone.
     journal : a folder that keeps each trial. A search with the same data and journal goes on from there.
     keep : columns to learn from although they look like identifiers.
     positive : of two classes, the one that `f1` is about.
+    client : a Dask client or a scheduler's address, to run the trials there.
     progress : False hides the bar that a terminal shows.
 
     Attributes
     ----------
     leaderboard_ : a row per trial, best first: workflow, score, seconds, state, weight, and more.
+    estimate_ : the score to expect on new rows (`score`), with a 90% interval (`low`, `high`).
     validation_score_ : the ensemble's out-of-fold score. The search chose by it, so it is flattered.
     metric_ : the name of the metric.
     best_workflow_ : the best single workflow.
@@ -92,6 +101,7 @@ class AutoEstimator(BaseEstimator):
         journal: PathLike | None = None,
         keep: Iterable[str] | None = None,
         positive: Any = None,
+        client: Any = None,
         progress: bool = True,
     ) -> None:
         self.time_budget = time_budget
@@ -111,19 +121,28 @@ class AutoEstimator(BaseEstimator):
         self.journal = journal
         self.keep = keep
         self.positive = positive
+        self.client = client
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search. After Ctrl-C the estimator holds the best model so far, and the interrupt goes on."""
         plan = self._plan(time.monotonic())
         schema, problem = self._prepare(X, y, sample_weight, groups)
-        outcome = run_search(problem, groups, plan)
+        reference = Reference.of(problem.X, schema)
+        with threadpool_limits(1):  # The cores are the workers'
+            outcome = run_search(problem, groups, plan)
         record, blend, best = outcome.record, outcome.blend, outcome.record.finished[0]
-        self._adopt(TableModel(schema, problem.target, outcome.members, blend.power, blend.tilt))
+        validation = outcome.validation
+        errors = None if problem.n_classes else ErrorBands.of(validation.y, validation.predictions)
+        self._adopt(
+            TableModel(schema, problem.target, outcome.members, blend.power, blend.tilt, errors, reference)
+        )
+        self.estimate_, self.validation_, self.experience_ = outcome.estimate, validation, outcome.experience
         self.leaderboard_ = record.leaderboard(blend)
         self.validation_score_, self.metric_ = blend.score, record.metric.name
         self.best_workflow_, self.n_rows_ = best.workflow.with_settings(best.tuned), len(problem.y)
         self.target_name_ = str(y.name) if getattr(y, "name", None) else None
+        self.findings_ = record.findings
         if outcome.interrupted:
             raise KeyboardInterrupt
         return self
@@ -133,7 +152,7 @@ class AutoEstimator(BaseEstimator):
         check_is_fitted(self)
         schema, problem = self._prepare(X, y, sample_weight, None)
         earlier = self.model_
-        with WorkerPool(FoldRunner(problem), usable_cores(self.n_jobs)) as pool:
+        with open_pool(FoldRunner(problem), self.n_jobs, self.client) as pool:
             outcomes = refit_members(earlier.members, pool)
         for member, outcome in zip(earlier.members, outcomes, strict=True):
             if isinstance(outcome, Failure):
@@ -141,13 +160,24 @@ class AutoEstimator(BaseEstimator):
         members = [outcome for outcome in outcomes if isinstance(outcome, Member)]
         same_classes = np.array_equal(earlier.target.classes, problem.target.classes)  # type: ignore[arg-type]
         tilt = earlier.tilt if same_classes else None
-        self._adopt(replace(earlier, schema=schema, target=problem.target, members=members, tilt=tilt))
+        earlier = replace(earlier, schema=schema, reference=Reference.of(problem.X, schema))
+        self._adopt(replace(earlier, target=problem.target, members=members, tilt=tilt))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Numbers, or labels as they came. For `f1` and `balanced_accuracy`, by the tuned decision rule."""
         check_is_fitted(self)
         return self.model_.decide(self.model_.respond(X, self.n_jobs))
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """What each column adds to each row's prediction or probability; with `(base)`, a row sums to it."""
+        check_is_fitted(self)
+        return contributions(self.model_, X, n_jobs=self.n_jobs)
+
+    def far_rows(self, X: Any) -> pd.DataFrame:
+        """The cells of X that lie far from anything in training: their row, column, value, and why."""
+        check_is_fitted(self)
+        return far_rows(self.model_, X)
 
     def to_pipeline(self, workflow: str | None = None) -> Any:
         """An unfitted scikit-learn pipeline of the best single workflow, or of the one named."""
@@ -165,10 +195,10 @@ class AutoEstimator(BaseEstimator):
         check_is_fitted(self)
         settings = {name: value for name, value in self.get_params(deep=False).items() if _is_plain(value)}
         state = {
-            "settings": settings | {"journal": None, "knowledge": None},
+            "settings": settings | dict.fromkeys(["journal", "knowledge", "client"]),
             "model": self.model_,
             "leaderboard": self.leaderboard_.to_dict("list"),
-            "facts": {name: getattr(self, name) for name in _FACTS},
+            "facts": {name: getattr(self, name) for name in _FACTS + _EVIDENCE},
         }
         write_archive(path, KIND, FORMAT_VERSION, state)
 
@@ -191,13 +221,12 @@ class AutoEstimator(BaseEstimator):
         return Plan(
             deadline=now + (self.time_budget or (math.inf if self.max_trials else DEFAULT_BUDGET)),
             max_trials=self.max_trials or math.inf,
-            workers=usable_cores(self.n_jobs),
+            n_jobs=self.n_jobs,
+            client=self.client,
             metric=resolve_metric(self.metric, self._task),
             workflows=workflows,
             own=own,
-            knowledge=self.knowledge
-            if isinstance(self.knowledge, Knowledge)
-            else Knowledge.load(self.knowledge),
+            knowledge=Knowledge.resolve(self.knowledge),
             ranker=self.ranker,
             power=self.ranker_power,
             ensemble=self.ensemble,
@@ -227,6 +256,14 @@ class AutoEstimator(BaseEstimator):
         if model.target.classes is not None:
             self.classes_ = model.target.classes
 
+    def _repr_html_(self) -> str:
+        from metapick.report import notebook_html
+
+        return notebook_html(self)
+
+    def _repr_mimebundle_(self, **_wanted: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
@@ -248,6 +285,12 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
 class AutoRegressor(RegressorMixin, AutoEstimator):
     __doc__ = AutoEstimator.__doc__
     _task = "regression"
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """A lower and an upper bound per row, between which about this share of true values lies."""
+        predictions = self.predict(X)
+        assert self.model_.errors is not None
+        return self.model_.errors.around(predictions, coverage)
 
 
 ESTIMATORS = {"classification": AutoClassifier, "regression": AutoRegressor}

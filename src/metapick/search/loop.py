@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 from metapick.learners.workflow import Workflow
 from metapick.search.advice import Adviser
+from metapick.search.evidence import BLOCKS
 from metapick.search.pacing import Pacing
 from metapick.search.record import Record
 from metapick.trials.evaluator import Attempt, Evaluator
-from metapick.trials.pool import WorkerPool
+from metapick.trials.pool import Pool
 from metapick.trials.trial import Trial
 
 # Without a budget, this many trials are under way whatever the number of workers, so that runs repeat.
@@ -25,7 +26,7 @@ class Search:
         self,
         record: Record,
         adviser: Adviser,
-        pool: WorkerPool,
+        pool: Pool,
         own: Sequence[Workflow],
         deadline: float,
         max_trials: float,
@@ -106,8 +107,10 @@ class Search:
         self._adviser.learn(trial, timed=self._timed)
 
     def _seconds_to_wrap_up(self) -> float:
-        """For choosing the weights, and for saving the model."""
+        """For choosing the weights, estimating their score, and saving the model."""
         truth = self._record.problem.truth
         blending = len(truth.y) * max(1, truth.n_classes) / _BLENDED_CELLS_PER_SECOND
         leaders = sum(trial.size for trial in self._record.finished[:12])
-        return 0.08 + blending + 3 * self._record.scoring_seconds + leaders / _SAVED_BYTES_PER_SECOND
+        return (
+            0.12 + blending + (BLOCKS + 6) * self._record.scoring_seconds + leaders / _SAVED_BYTES_PER_SECOND
+        )

@@ -13,6 +13,8 @@ from metapick.data.schema import Schema
 from metapick.data.target import Target
 from metapick.learners.workflow import Workflow
 from metapick.metrics import decisions
+from metapick.search.intervals import ErrorBands
+from metapick.search.reference import Reference
 from metapick.trials.calibration import sharpen
 from metapick.trials.folds import FoldModel
 from metapick.trials.pool import usable_cores
@@ -44,6 +46,8 @@ class TableModel:
     members: list[Member]
     power: float
     tilt: np.ndarray | None
+    errors: ErrorBands | None  # For regression
+    reference: Reference
 
     def respond(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """A number per row, or a probability per class."""

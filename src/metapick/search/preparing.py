@@ -109,3 +109,17 @@ def _times(table: Any, name: Any) -> np.ndarray:
 def trains_on_the_past(problem: Problem, time_column: Any) -> bool:
     """Whether the folds run forward in time, so that no fold's model has seen the newest rows."""
     return time_column is not None or all(fold.train.max() < fold.valid.min() for fold in problem.folds)
+
+
+def describe_split(problem: Problem, groups: Any, in_time_order: bool) -> str:
+    count, rows = len(problem.folds), len(np.unique(problem.validation_rows))
+    start = f"Validated on {rows:,} of the {len(problem.y):,} rows, in {count} fold{'s' * (count > 1)}"
+    if in_time_order:
+        return f"{start}, each later than the rows that it was trained on."
+    if groups is not None:
+        return f"{start} that keep groups whole."
+    return (
+        f"{start} that keep duplicate rows together."
+        if problem.units.max() + 1 < len(problem.y)
+        else f"{start}."
+    )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from metapick.knowledge.records import Findings
 from metapick.learners.workflow import Workflow
 from metapick.metrics import Metric
 from metapick.search.ensemble import Blend, blend_of, choose_weights, row_values, smooth_loss
@@ -27,6 +28,7 @@ class Record:
     ) -> None:
         self.problem, self.metric, self._journal = problem, metric, journal
         self.trials: list[Trial] = []
+        self.findings = Findings.about(problem)
         self.scoring_seconds = 0.0
         self._scores: dict[str, float] = {}
         self._earlier_weights = journal and journal.read("weights")
@@ -44,10 +46,13 @@ class Record:
         self._keep(trial)
 
     def _keep(self, trial: Trial) -> None:
-        if trial.predictions is not None:
+        if trial.state == "ok":
             started = time.monotonic()
             self._scores[trial.workflow.name] = self.metric.score(self.problem.truth, trial.predictions)
             self.scoring_seconds = time.monotonic() - started
+        # A sample's result, or one under a name that the user chose, says nothing of the catalogue's workflow.
+        if trial.state == "ok" and trial.rows is None and trial.workflow.label is None:
+            self.findings.add(self.problem, trial)
         self.trials.append(trial)
         for worst in reversed(self.finished[10:]):
             if self.model_bytes <= _MOST_MODEL_BYTES:
@@ -77,7 +82,7 @@ class Record:
         truth = self.problem.truth_of(self.problem.folds[0].valid)
         if truth.n_classes > 1:
             first_fold = sharpen(first_fold, best_power(truth, first_fold))
-        leaders = [row_values(truth, trial.predictions[: len(first_fold)]) for trial in finished[:3]]  # type: ignore[index]
+        leaders = [row_values(truth, trial.predictions[: len(first_fold)]) for trial in finished[:3]]
         leader, new, loss = (
             np.mean(leaders, axis=0),
             row_values(truth, first_fold),

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from metapick.search.model import Member
 from metapick.trials.folds import Task
-from metapick.trials.pool import Failure, WorkerPool
+from metapick.trials.pool import Failure, Pool
 
 
 def refit_members(
-    members: Sequence[Member], pool: WorkerPool, deadline: float = math.inf
+    members: Sequence[Member], pool: Pool, deadline: float = math.inf
 ) -> list[Member | Failure]:
     """Each member with one model trained on all of the pool's rows, or why not. Earlier members go first."""
     outcomes: list[Member | Failure] = [Failure("timeout", "No time was left.")] * len(members)

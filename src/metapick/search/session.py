@@ -15,16 +15,26 @@ from metapick.learners.workflow import Workflow
 from metapick.metrics import Metric, oriented
 from metapick.search.advice import Adviser
 from metapick.search.ensemble import Blend
+from metapick.search.evidence import (
+    Estimate,
+    Experience,
+    Validation,
+    blocks_of,
+    estimate_of,
+    unseen_predictions,
+    validation_of,
+)
 from metapick.search.loop import Search
 from metapick.search.model import Member
 from metapick.search.pacing import affordable_folds
-from metapick.search.preparing import make_folds, trains_on_the_past
+from metapick.search.preparing import describe_split, make_folds, trains_on_the_past
 from metapick.search.progress import progress_bar
 from metapick.search.record import Record
 from metapick.search.refitting import refit_members
+from metapick.trials.cluster import open_pool
 from metapick.trials.folds import FoldRunner, Task
 from metapick.trials.journal import Journal
-from metapick.trials.pool import Failure, WorkerPool
+from metapick.trials.pool import Failure, Pool, usable_cores
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
 
@@ -40,7 +50,8 @@ class Plan:
 
     deadline: float
     max_trials: float
-    workers: int
+    n_jobs: int | None
+    client: Any
     metric: Metric
     workflows: list[Workflow]
     own: list[Workflow]
@@ -59,6 +70,9 @@ class Outcome:
     record: Record
     blend: Blend
     members: list[Member]  # Heaviest first
+    estimate: Estimate
+    validation: Validation
+    experience: Experience
     interrupted: bool
 
 
@@ -66,11 +80,15 @@ def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
     """Ctrl-C ends the trials early, and the outcome says so; the caller passes it on."""
     _split(problem, groups, plan)
     record = Record(problem, oriented(plan.metric, problem.truth), plan.journal, plan.own + plan.workflows)
-    adviser = Adviser(problem, plan.workflows, plan.knowledge, plan.metric, plan.ranker, plan.power)
+    adviser = Adviser(
+        problem, plan.workflows, plan.knowledge, plan.metric, plan.ranker, plan.power, record.findings.facts
+    )
     refits, deadline, interrupted = trains_on_the_past(problem, plan.time_column), plan.deadline, False
     if refits and math.isfinite(deadline):
         deadline -= _REFIT_SHARE * max(0.0, deadline - time.monotonic())
-    with WorkerPool(FoldRunner(problem), plan.workers) as pool:
+    # Only a user's own workflow can need the table as it was given, and a cluster would be sent it.
+    runner = FoldRunner(problem if plan.own else replace(problem, table=None))
+    with open_pool(runner, plan.n_jobs, plan.client) as pool:
         try:
             with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
                 Search(record, adviser, pool, plan.own, deadline, plan.max_trials).run(redraw)
@@ -83,15 +101,21 @@ def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
         blend = record.best_blend(plan.ensemble)
         weights = [(trial, blend.weights.get(trial.workflow.name, 0)) for trial in record.finished]
         members = [Member.of(*pair) for pair in sorted(weights, key=lambda pair: -pair[1]) if pair[1]]
+        blocks = blocks_of(problem, refits)
+        predictions, decided = unseen_predictions(
+            problem, record.finished, record.metric, plan.ensemble, blocks
+        )
+        estimate = estimate_of(problem, decided, record.metric, blocks)
         if refits:
             members = _up_to_date(problem, members, pool, -math.inf if interrupted else plan.deadline - 0.1)
-    return Outcome(record, blend, members, interrupted)
+    validation = validation_of(problem, predictions, describe_split(problem, groups, refits))
+    return Outcome(record, blend, members, estimate, validation, adviser.experience, interrupted)
 
 
 def _split(problem: Problem, groups: Any, plan: Plan) -> None:
     typical = [Workflow.parse(name) for name in _TYPICAL]
     seconds = predict_seconds(plan.knowledge, problem.target.task, typical, problem.shape).mean()
-    affordable = affordable_folds(plan.deadline - time.monotonic(), plan.workers, seconds)
+    affordable = affordable_folds(plan.deadline - time.monotonic(), usable_cores(plan.n_jobs), seconds)
     problem.folds = make_folds(problem, plan.cv, plan.time_column, groups, affordable)
     if plan.journal:
         chosen_here = plan.cv is None or isinstance(plan.cv, str | int)
@@ -118,7 +142,7 @@ def _fall_back(record: Record) -> None:
     )
 
 
-def _up_to_date(problem: Problem, members: list[Member], pool: WorkerPool, deadline: float) -> list[Member]:
+def _up_to_date(problem: Problem, members: list[Member], pool: Pool, deadline: float) -> list[Member]:
     """Refit on all rows. A member for which time runs out keeps the fold model that saw the most."""
     newest = int(np.argmax([len(fold.train) for fold in problem.folds]))
     return [

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from metapick.learners.workflow import Workflow
 from metapick.trials.folds import FoldResult, Selection, Task
-from metapick.trials.pool import Failure, WorkerPool
+from metapick.trials.pool import Failure, Pool
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
 
@@ -31,7 +31,7 @@ class Evaluator:
     """
 
     def __init__(
-        self, problem: Problem, pool: WorkerPool, review: Callable[[Attempt], str | None] = lambda _: None
+        self, problem: Problem, pool: Pool, review: Callable[[Attempt], str | None] = lambda _: None
     ) -> None:
         self.problem, self._pool, self._review = problem, pool, review
         self.attempts: list[Attempt] = []

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from metapick.data.archive import read_archive, write_archive
-from metapick.data.atomic import PathLike
+from metapick.data.atomic import PathLike, make_folder
 from metapick.errors import InputError
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
@@ -27,12 +27,7 @@ class Journal:
         """
         identity = [problem.fingerprint(), split]
         if (earlier := self.read("problem")) is None:
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise InputError(
-                    f"Cannot make the journal folder {self.folder}: {error.strerror}."
-                ) from error
+            make_folder(self.folder)
             self.write("problem", {"identity": identity, "folds": problem.folds, "seed": problem.seed})
         elif earlier["identity"] == identity:
             problem.folds, problem.seed = earlier["folds"], earlier["seed"]

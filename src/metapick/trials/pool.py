@@ -9,16 +9,18 @@ import sys
 import threading
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 import psutil
 from threadpoolctl import threadpool_limits
 
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
+_STARTING = threading.Lock()
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
@@ -46,7 +48,7 @@ def _leave_with(parent: int) -> None:
     process = psutil.Process(parent)
     with contextlib.suppress(psutil.Error):
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(_POLL_SECONDS)
+            time.sleep(POLL_SECONDS)
     _kill(psutil.Process())
 
 
@@ -57,11 +59,12 @@ def _kill(process: psutil.Process) -> None:
                 member.kill()
 
 
-def _serve(connection: Any, run: Callable[[Any], Any], parent: int, forked: bool) -> None:
+def _serve(connection: Any, run: Callable[[Any], Any], parent: int) -> None:
+    global _STARTING
+    _STARTING = threading.Lock()  # The fork copied it locked, and a user's workflow may be a search too
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of the group; the parent deals with it
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    if not forked:
-        threadpool_limits(1)
+    threadpool_limits(1)
     # What learners print would mix with the command's JSON or its progress bar.
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
@@ -79,20 +82,29 @@ def _serve(connection: Any, run: Callable[[Any], Any], parent: int, forked: bool
         connection.send_bytes(answer)
 
 
+def _start(process: Any) -> None:
+    """A daemon, such as a Dask worker, may have no children lest they outlive it. These cannot."""
+    current = multiprocessing.current_process()
+    # Python warns of forking beside other threads. A child that they left stuck costs one trial.
+    with _STARTING, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        was_daemon, current.daemon = current.daemon, False
+        try:
+            process.start()
+        finally:
+            current.daemon = was_daemon
+
+
 class _Worker:
     def __init__(self, run: Callable[[Any], Any]) -> None:
-        forked = _forks()
-        if forked:
+        if _forks():
             context: Any = multiprocessing.get_context("fork")
         else:
             from loky.backend import get_context  # Unlike spawn, it needs no `__main__` guard
 
             context = get_context("loky")
         self.connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, run, os.getpid(), forked))
-        # Python warns of forking beside other threads. A child that they left stuck costs one trial.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            self._process.start()
+        self._process = context.Process(target=_serve, args=(theirs, run, os.getpid()))
+        _start(self._process)
         theirs.close()
         self.watched = psutil.Process(self._process.pid)
         self.resting_memory = self.watched.memory_info().rss
@@ -114,8 +126,41 @@ class _Worker:
         return self._process.exitcode
 
 
-class WorkerPool:
-    """Runs `run(task)` in up to `size` single-threaded processes. Use it as a context manager.
+class Pool(ABC):
+    """Runs one function on many tasks, in `size` processes of one thread each. A context manager."""
+
+    size: int
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    @property
+    @abstractmethod
+    def free(self) -> int:
+        """The workers that have no task."""
+
+    @abstractmethod
+    def submit(self, ticket: Any, task: Any, seconds: float = math.inf) -> None:
+        """Start a task on a free worker, to be killed after `seconds`."""
+
+    @abstractmethod
+    def cancel(self, unwanted: Callable[[Any], bool]) -> None:
+        """Stop the tasks whose tickets are unwanted."""
+
+    @abstractmethod
+    def collect(self, until: float = math.inf) -> list[tuple[Any, Any]]:
+        """Wait a moment, but not past `until`. Return each ended task's ticket, and answer or `Failure`."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End every task and worker."""
+
+
+class WorkerPool(Pool):
+    """Workers on this machine, each started when it is first needed.
 
     With `cpu_time`, limits count the processor time that a task uses, so that a busy machine changes nothing.
     """
@@ -127,22 +172,16 @@ class WorkerPool:
         self._memory_each = 0.9 * psutil.virtual_memory().available / min(size, 4)
         self._cpu_at_start: dict[int, float] = {}
 
-    def __enter__(self) -> "WorkerPool":
-        self._limits = threadpool_limits(1)  # Forked workers inherit it
-        return self
-
-    def __exit__(self, *_error: object) -> None:
+    def close(self) -> None:
         for worker in self._busy + self._idle:
             worker.stop()
         self._busy, self._idle = [], []
-        self._limits.restore_original_limits()
 
     @property
     def free(self) -> int:
         return self.size - len(self._busy)
 
     def submit(self, ticket: Any, task: Any, seconds: float = math.inf) -> None:
-        """Start a task on a free worker, to be killed after `seconds`."""
         parcel = cloudpickle.dumps(task)
         worker = self._idle.pop() if self._idle else _Worker(self._run)
         self._busy.append(worker)
@@ -157,8 +196,7 @@ class WorkerPool:
             self._drop(worker)
 
     def collect(self, until: float = math.inf) -> list[tuple[Any, Any]]:
-        """Wait a moment, but not past `until`, and return the ticket and answer or `Failure` of ended tasks."""
-        pause = min(_POLL_SECONDS, max(0.0, until - time.monotonic()))
+        pause = min(POLL_SECONDS, max(0.0, until - time.monotonic()))
         speaking = wait([worker.connection for worker in self._busy], pause)
         ended = []
         for worker in list(self._busy):

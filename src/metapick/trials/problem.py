@@ -41,9 +41,13 @@ class Problem:
         return Shape(rows, int(np.clip(self.levels, 1, 8).sum()), self.n_classes)
 
     @cached_property
+    def validation_rows(self) -> np.ndarray:
+        """Those of all folds, in the order in which trials predict them."""
+        return np.concatenate([fold.valid for fold in self.folds])
+
+    @cached_property
     def truth(self) -> Truth:
-        """The validation rows of all folds, in the order in which trials predict them."""
-        return self.truth_of(np.concatenate([fold.valid for fold in self.folds]))
+        return self.truth_of(self.validation_rows)
 
     def truth_of(self, rows: np.ndarray) -> Truth:
         weights = None if self.weights is None else self.weights[rows]

@@ -23,7 +23,7 @@ class Trial:
     state: str
     seconds: float  # Summed over the folds that ran
     message: str = ""
-    predictions: np.ndarray | None = None  # Out of fold, calibrated
+    predictions: np.ndarray = field(default_factory=lambda: np.empty(0))  # Out of fold, calibrated
     models: list[FoldModel] = field(default_factory=list)
     power: float = 1.0  # The calibration
     tuned: Settings = field(default_factory=dict)

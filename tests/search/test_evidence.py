@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from sklearn.metrics import root_mean_squared_error
+from tables import QUICK
+
+from metapick import AutoClassifier, AutoRegressor
+
+
+def test_on_pure_noise_the_estimate_allows_for_chance_though_the_search_found_better():
+    estimates, maximised = [], []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        search = AutoClassifier(
+            metric="roc_auc", include=["knn", "tree"], max_trials=15, cv=3, random_state=seed
+        )
+        model = search.fit(rng.normal(size=(200, 5)), np.arange(200) % 2)
+        estimates.append(model.estimate_)
+        maximised.append(model.validation_score_)
+    assert sum(estimate.low < 0.5 < estimate.high for estimate in estimates) >= 4
+    assert np.mean(maximised) > np.mean([estimate.score for estimate in estimates]) + 0.02
+
+
+def test_intervals_cover_as_asked_and_widen_with_the_noise():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 10, (8000, 1))
+    y = X[:, 0] * (1 + 0.1 * rng.standard_t(8, size=8000))
+    model = AutoRegressor(**QUICK).fit(X[:3000], y[:3000])
+    lower, upper = model.predict_interval(X[3000:], coverage=0.8).T
+    covered, small = (lower <= y[3000:]) & (y[3000:] <= upper), X[3000:, 0] < 4
+    assert [covered[small].mean(), covered[~small].mean()] == pytest.approx([0.8, 0.8], abs=0.04)
+    assert (upper - lower)[small].mean() < 0.5 * (upper - lower)[~small].mean()
+    error, estimate = root_mean_squared_error(y[3000:], model.predict(X[3000:])), model.estimate_
+    assert estimate.low - 0.02 < error < estimate.high + 0.02 < estimate.constant
