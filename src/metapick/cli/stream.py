@@ -68,7 +68,8 @@ def stream(
     importance: Annotated[
         bool, typer.Option("--importance", help="In a file, rank the meta-features.")
     ] = False,
-    jobs: Annotated[int | None, _option("In a file with --by, processes to use.", "N")] = None,
+    jobs: Annotated[int | None, _option("In a file with --by, processes to use; 1.", "N")] = None,
+    scheduler: Annotated[str | None, _option("Or a Dask scheduler, whose workers to use.", "ADDRESS")] = None,
     out: Annotated[Path | None, _option("In a file, write a prediction for each row here.", "CSV")] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add probabilities to the predictions.")] = False,
     coverage: Annotated[
@@ -100,6 +101,7 @@ def stream(
         "lookahead": lookahead,
         "importance": importance,
         "jobs": jobs,
+        "scheduler": scheduler,
         "out": out,
     }
     if live and (wrong := [name for name, value in for_files.items() if value not in (None, False)]):

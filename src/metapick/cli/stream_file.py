@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from metapick.cli.output import note, print_json, print_table, say
-from metapick.cli.stream_request import Request, check_writable, note_failures
+from metapick.cli.stream_request import Request, note_failures
+from metapick.cli.tables import check_output
 from metapick.data.files import read_table, write_csv
 from metapick.data.frames import find_column
 from metapick.data.growing import Batch, GrowingEncoder
@@ -30,19 +31,31 @@ _MOST_PAIRS_SHOWN = 15
 
 
 def replay_file(
+    request: Request, path: Path, *, out: Path | None, importance: bool, **replaying: Any
+) -> None:
+    if out:
+        check_output(out, path, request.checkpoint or path)
+    table, result = backtest_file(request, path, importance=importance, **replaying)
+    if request.checkpoint:
+        checkpoint.save(result.stream, request.checkpoint)
+    if out:
+        ids = [find_column(table.columns, request.id)] if request.id else []
+        write_csv(out, [_predictions(request, result, table[ids])])
+    show_backtest(result, request.as_json, importance=importance)
+
+
+def backtest_file(
     request: Request,
     path: Path,
     *,
-    known: str | None,
-    step: int | None,
-    lookahead: bool,
-    importance: bool,
-    jobs: int | None,
-    out: Path | None,
-) -> None:
-    check_writable(out)
-    if out and any(other and out.resolve() == other.resolve() for other in (path, request.checkpoint)):
-        raise InputError(f"--out would overwrite {out}. Choose another file.")
+    known: str | None = None,
+    step: int | None = None,
+    lookahead: bool = False,
+    importance: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> tuple[pd.DataFrame, Backtest]:
+    """Read a file, choose what the request leaves open, and replay it."""
     table = read_table(path, request.reading)
     apart = [request.target, request.id, known, *request.ignored]
     target, id_column, known, *ignored = (name and find_column(table.columns, name, path) for name in apart)
@@ -60,12 +73,7 @@ def replay_file(
     request.check_outputs(stream._started().target.task)
     protocol = Protocol(request.horizon or 0, table[known] if known else None, step, lookahead, None, missing)
     with _progress(len(X)) as progress:
-        result = replay(stream, batch, y, protocol, 1 if jobs is None else jobs, None, progress)
-    if request.checkpoint:
-        checkpoint.save(result.stream, request.checkpoint)
-    if out:
-        write_csv(out, [_predictions(request, result, table[[id_column] if id_column else []])])
-    show_backtest(result, request.as_json, importance=importance)
+        return table, replay(stream, batch, y, protocol, jobs, scheduler, progress)
 
 
 def _new_stream(request: Request, batch: Batch, labels: pd.Series, importance: bool) -> StreamEstimator:

@@ -1,11 +1,11 @@
 """What `metapick stream` was asked for, and the stream that serves it: a new one, or a checkpoint's."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from metapick.cli.output import note
+from metapick.cli.tables import check_output
 from metapick.data.archive import read_archive
 from metapick.data.options import ReadOptions
 from metapick.data.target import TASKS
@@ -46,8 +46,10 @@ class Request:
     def open_checkpoint(self, trusted: bool) -> None:
         """Take up the checkpoint's stream if there is one, unless the options contradict it."""
         path = self.checkpoint
-        if path is None or not path.exists():
-            check_writable(path)
+        if path is None:
+            return
+        check_output(path)
+        if not path.exists():
             return
         _, state = read_archive(path, {KIND: FORMAT_VERSION}, trusted=trusted)
         self.resumed, self.feed = restore(state), state["feed"]
@@ -79,12 +81,6 @@ class Request:
             raise InputError("--proba is for classes, but the task is regression. --coverage adds intervals.")
         if "coverage" in self.settings and task == "classification":
             raise InputError("--coverage is for regression, but the task is classification. Try --proba.")
-
-
-def check_writable(path: Path | None) -> None:
-    """Fail now, and not after the work is done."""
-    if path is not None and (path.is_dir() or not os.access(path.resolve().parent, os.W_OK)):
-        raise InputError(f"Cannot write {path}: it is a folder, or its folder is missing or read-only.")
 
 
 def note_failures(stream: StreamEstimator) -> None:

@@ -13,13 +13,11 @@ from metapick.data.growing import Batch, GrowingEncoder
 from metapick.errors import InputError
 from metapick.stream.assembly import prepare
 from metapick.stream.estimators import StreamEstimator, checked_labels
-from metapick.stream.metadata import Block
+from metapick.stream.plans import Plan, run_apart
 from metapick.stream.results import Backtest
 from metapick.stream.router import COMMON, Router
 from metapick.stream.settings import whole_number
 from metapick.stream.sizes import dates_in, needs_dates, seconds_of
-
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 def backtest(
@@ -32,7 +30,7 @@ def backtest(
     step: int | None = None,
     lookahead: bool = False,
     warm_up: int | None = None,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     client: Any = None,
     progress: Callable[[int], None] | None = None,
 ) -> Backtest:
@@ -47,7 +45,7 @@ def backtest(
     step : rows per call; by default a block. Labels are handed over, and models refitted, between calls.
     lookahead : whether the selector sees the attributes of a whole block when it begins.
     warm_up : first rows, of each key, that scores leave out. By default a window if the stream is new.
-    n_jobs, client : with `by`, share the keys among so many local processes, or tasks of a Dask client.
+    n_jobs, client : with `by`, share the keys among so many local processes, or a Dask client's workers.
     progress : called with the number of rows done.
     """
     batch = Batch.of(X)
@@ -76,7 +74,7 @@ def replay(
     batch: Batch,
     y: Any,
     protocol: Protocol,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     client: Any = None,
     progress: Callable[[int], None] | None = None,
 ) -> Backtest:
@@ -91,9 +89,8 @@ def replay(
     prepare(router, stream.get_params(deep=False), batch)
     plan, order, keys = _plan(router, batch, y, protocol)
     warm_up, seen = _warm_up(router, keys, protocol.warm_up), dict(router.rows_of)
-    n_jobs = min(whole_number("n_jobs", n_jobs), len(set(keys.tolist())))
-    if n_jobs > 1 or client is not None:
-        stream.router_, said, blocks = _run_apart(plan, router, n_jobs, client)
+    if (n_jobs not in (None, 1) or client is not None) and len(set(keys.tolist())) > 1:
+        stream.router_, said, blocks = run_apart(plan, router, n_jobs, client)
     else:
         stream.router_, said, blocks = plan.run(router, progress=progress)
     back, scored = np.argsort(order), plan.due <= batch.size
@@ -113,62 +110,7 @@ def replay(
     return Backtest(stream, said[back], plan.labels[back], scored[back], listed, time.perf_counter() - began)
 
 
-@dataclass
-class _Plan:
-    batch: Batch
-    labels: np.ndarray
-    due: np.ndarray
-    """For each label, the rows that are forecast before it comes; more than all if it never does."""
-    step: int
-    lookahead: bool
-
-    def run(
-        self, router: Router, share: tuple[int, int] = (0, 1), progress: Callable[[int], None] | None = None
-    ) -> tuple[Router, np.ndarray, dict[int, list[Block]]]:
-        """Returns the stream at the end, what it said for each row, and each key's blocks."""
-        router.share, first, size = share, router.waiting.issued, self.batch.size
-        for engine in (router.blank, *router.engines.values()):
-            engine.closed = []
-        arrivals = np.argsort(self.due, kind="stable")
-        moments, handed, answers = self.due[arrivals], 0, []
-        for start in range(0, size, self.step):
-            stop = min(start + self.step, size)
-            answers += self._forecast(router, start, stop)
-            ready = int(np.searchsorted(moments, stop, "right"))
-            rows = [row for row in arrivals[handed:ready].tolist() if first + row in router.waiting.tickets]
-            router.observe([first + row for row in rows], self.labels[rows])
-            handed = ready
-            if progress:
-                progress(stop)
-        blocks = {
-            key: [*(engine.closed or []), *(block for block in engine.blocks.values() if block.labelled)]
-            for key, engine in router.engines.items()
-        }
-        for engine in (router.blank, *router.engines.values()):
-            engine.closed = None
-        said, done = np.zeros((size, router.n_outputs)), 0
-        for answer in answers:
-            said[done : done + len(answer), : answer.shape[1]] = answer
-            done += len(answer)
-        return router, said, blocks
-
-    def _forecast(self, router: Router, start: int, stop: int) -> list[np.ndarray]:
-        answers, size = [], router.blank.settings.block
-        while start < stop:
-            end = stop
-            if self.lookahead and (engine := router.engine(0)):
-                if engine.filling is None:
-                    encoder = copy.deepcopy(router.encoder)
-                    engine.look_ahead(encoder.encode(self.batch[start : start + size]), encoder)
-                end = min(stop, start + size - engine.blocks[engine.filling or 0].rows)
-            # Before any class is known there is nothing to say.
-            knows = router.target.classes is None or router.target.n_classes > 0
-            answers.append(router.forecast(self.batch[start:end]) * (1.0 if knows else np.nan))
-            start = end
-        return answers
-
-
-def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[_Plan, np.ndarray, np.ndarray]:
+def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[Plan, np.ndarray, np.ndarray]:
     """The plan, the order of the rows in it, and their keys in that order."""
     settings, size = router.blank.settings, batch.size
     if protocol.lookahead and router.by is not None:
@@ -201,7 +143,7 @@ def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[_Pl
     if (delay := (due - np.arange(1, size + 1))[~never].max(initial=0)) > settings.max_waiting:
         raise InputError(f"A label comes {delay:,} rows late, when its row has expired. Raise max_waiting.")
     labels = checked_labels(router, y, size, never[np.argsort(order)])[order]
-    return _Plan(batch, labels, due, step, protocol.lookahead), order, keys
+    return Plan(batch, labels, due, step, protocol.lookahead), order, keys
 
 
 def _time_order(batch: Batch, encoder: GrowingEncoder, name: str | None) -> np.ndarray:
@@ -236,35 +178,3 @@ def _warm_up(router: Router, keys: np.ndarray, given: int | None) -> int:
     half = int(np.unique(keys, return_counts=True)[1].max()) // 2
     blocks = min(math.ceil(settings.window / settings.block), half // settings.block)
     return 0 if router.labels_of else blocks * settings.block
-
-
-def _run_apart(
-    plan: _Plan, router: Router, n_jobs: int, client: Any
-) -> tuple[Router, np.ndarray, dict[int, list[Block]]]:
-    """Every worker goes through all the rows, but runs only its own engines."""
-    from loky import ProcessPoolExecutor
-
-    executor = client.get_executor(pure=False) if client else ProcessPoolExecutor(n_jobs, env=_ONE_THREAD)
-    with executor:
-        tasks = [executor.submit(_run_share, plan, router, (at, n_jobs)) for at in range(n_jobs)]
-        routers, answers, blocks = zip(*(task.result() for task in tasks), strict=True)
-    engines = {key: routers[key % n_jobs].engines[key] for key in routers[0].rows_of}
-    said, merged = np.sum(answers, axis=0), replace(routers[0], engines=engines)
-    _rescore(merged, router, plan, said)
-    return merged, said, {key: blocks[key % n_jobs][key] for key in engines}
-
-
-def _run_share(plan: _Plan, router: Router, share: tuple[int, int]) -> Any:
-    return plan.run(copy.deepcopy(router), share)  # Workers that are threads get no copy of their own.
-
-
-def _rescore(merged: Router, before: Router, plan: _Plan, said: np.ndarray) -> None:
-    """A worker saw only its part of each answer."""
-    predictions, came, first = merged.decide(said), plan.due <= len(said), before.waiting.issued
-    errors = predictions[came] - merged.target.encode(plan.labels[came])
-    merged.loss = before.loss + float(
-        errors @ errors if merged.target.classes is None else np.count_nonzero(errors)
-    )
-    for serial, (name, _, *places) in merged.waiting.tickets.items():
-        if serial >= first:
-            merged.waiting.tickets[serial] = (name, float(predictions[serial - first]), *places)  # type: ignore[assignment]

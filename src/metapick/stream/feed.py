@@ -112,7 +112,7 @@ class Feed:
         telling = set(columns) - {columns[at] for at in match_names(columns, frame).values()}
         known = set(router.encoder.names)
         cells = [value for name, value in row.items() if name in telling or name not in known or not telling]
-        return (bool(known) or bool(row)) and all(map(is_missing, cells))
+        return bool(known or row or self.state.id) and all(map(is_missing, cells))
 
     def _oldest_without_label(self) -> Any:
         held = {name for _, name, _ in self.state.held}

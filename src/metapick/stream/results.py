@@ -26,7 +26,7 @@ class Backtest:
     stream: StreamEstimator
     """The stream after the last label; it can be saved, or go on."""
     _said: np.ndarray = field(repr=False)
-    _labels: np.ndarray = field(repr=False)
+    labels: np.ndarray = field(repr=False)
     scored: np.ndarray = field(repr=False)
     """Marks the rows that count in the scores."""
     _blocks: list[tuple[int, int, bool, Block]] = field(repr=False)
@@ -203,7 +203,7 @@ class Backtest:
 
     @cached_property
     def _truth(self) -> np.ndarray:
-        labels = self._labels[self.scored]
+        labels = self.labels[self.scored]
         return self.stream.router_.target.encode(labels) if len(labels) else np.zeros(0, int)
 
     def _frame(self, lines: list[np.ndarray], columns: list[str]) -> pd.DataFrame:
