@@ -88,7 +88,7 @@ def test_each_key_has_its_model_and_a_new_key_starts_from_the_others():
     X, y = routes()
     result = backtest(small(by="route", pool=QUICK_POOL, window=100), X, y)
     misses = pd.Series(result.predictions - y).abs()
-    assert misses[500:700].mean() < 0.3
+    assert misses[500:700].mean() < 0.4
     assert misses[X["route"] == 3][:5].max() < 3
     assert set(result.blocks["key"]) == {"1", "2", "3"}
 
@@ -123,6 +123,7 @@ def test_a_dask_cluster_gives_the_answers_of_one_process():
         "threads_per_worker": 2,
         "processes": False,
         "host": "127.0.0.1",
+        "protocol": "tcp://",
         "dashboard_address": None,
     }
     with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:

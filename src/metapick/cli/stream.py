@@ -71,6 +71,7 @@ def stream(
     jobs: Annotated[int | None, _option("In a file with --by, processes to use; 1.", "N")] = None,
     scheduler: Annotated[str | None, _option("Or a Dask scheduler, whose workers to use.", "ADDRESS")] = None,
     out: Annotated[Path | None, _option("In a file, write a prediction for each row here.", "CSV")] = None,
+    report: Annotated[Path | None, _option("In a file, write an HTML report here.", "HTML")] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add probabilities to the predictions.")] = False,
     coverage: Annotated[
         float | None, _option("Add intervals that hold this share, such as 0.9.", "SHARE")
@@ -103,6 +104,7 @@ def stream(
         "jobs": jobs,
         "scheduler": scheduler,
         "out": out,
+        "report": report,
     }
     if live and (wrong := [name for name, value in for_files.items() if value not in (None, False)]):
         raise InputError(

@@ -18,6 +18,7 @@ from metapick.data.frames import find_column
 from metapick.data.growing import Batch, GrowingEncoder
 from metapick.data.target import Target, unlabelled
 from metapick.errors import InputError
+from metapick.report import write_report
 from metapick.stream import checkpoint
 from metapick.stream.backtesting import Protocol, backtest, replay
 from metapick.stream.demo import make_demand
@@ -31,16 +32,18 @@ _MOST_PAIRS_SHOWN = 15
 
 
 def replay_file(
-    request: Request, path: Path, *, out: Path | None, importance: bool, **replaying: Any
+    request: Request, path: Path, *, out: Path | None, report: Path | None, importance: bool, **replaying: Any
 ) -> None:
-    if out:
-        check_output(out, path, request.checkpoint or path)
+    for output in filter(None, (out, report)):
+        check_output(output, path, request.checkpoint or path)
     table, result = backtest_file(request, path, importance=importance, **replaying)
     if request.checkpoint:
         checkpoint.save(result.stream, request.checkpoint)
     if out:
         ids = [find_column(table.columns, request.id)] if request.id else []
         write_csv(out, [_predictions(request, result, table[ids])])
+    if report:
+        write_report(result, report)
     show_backtest(result, request.as_json, importance=importance)
 
 

@@ -195,7 +195,7 @@ def _decide(name: str, values: np.ndarray, declared: bool, notation: Notation) -
     if values.dtype.kind == "M":
         return DateColumn(name, [])
     if values.dtype.kind in "biuf" and not np.isnan(values).all():
-        return NumberColumn(name, notation.decimal)
+        return NumberColumn(name, notation.decimal or ".")
     cells = Cells.of(values)
     kind = kind_of(cells)
     if kind == "empty":
@@ -205,7 +205,7 @@ def _decide(name: str, values: np.ndarray, declared: bool, notation: Notation) -
     notation = notation_of(cells, kind).over(notation)
     if kind == "date":
         return DateColumn(name, [], notation.dayfirst)
-    return NumberColumn(name, notation.decimal, lenient=kind == "mostly number")
+    return NumberColumn(name, notation.decimal or ".", lenient=kind == "mostly number")
 
 
 def _read(column: Column, values: np.ndarray) -> Any:

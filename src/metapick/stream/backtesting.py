@@ -107,7 +107,8 @@ def replay(
         for block in sorted(blocks[key], key=lambda block: block.first_row)
         if block.first_row >= seen.get(key, 0)
     ]
-    return Backtest(stream, said[back], plan.labels[back], scored[back], listed, time.perf_counter() - began)
+    seconds = time.perf_counter() - began
+    return Backtest(stream, said[back], plan.labels[back], scored[back], order, keys[back], listed, seconds)
 
 
 def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[Plan, np.ndarray, np.ndarray]:

@@ -14,8 +14,8 @@ from metapick.stream.selectors import Answered, Selector
 N_REACHES = 8
 _HALF_LIVES_IN_WINDOWS = np.array([0.12, 3.0])
 _SHORT_SHARE = 0.3
-_NEXT_REACH_SHARE, _OTHER_REACH_SHARE = 0.3, 0.02
-_RIDGE = 0.02
+_NEXT_REACH_SHARE, _OTHER_REACH_SHARE = 0.4, 0.05
+_RIDGE = 0.03
 
 
 @stored("selector-blend")

@@ -1,4 +1,4 @@
-"""Gradient boosting on all remembered rows, refitted only as often as refits have paid."""
+"""Gradient boosting that is refitted only as often as refits have paid."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -21,6 +21,8 @@ _GAIN_THAT_PAYS = 0.08
 @dataclass
 class Boosting(Learner):
     seed: int
+    memory: int
+    """The newest labelled rows that it trains on."""
     model: LightGBMModel | None = None
     retired: LightGBMModel | None = None
     """The model before, kept to measure what the last refit gained."""
@@ -67,7 +69,7 @@ class Boosting(Learner):
     def _refit(self, fresh: Inputs) -> None:
         import lightgbm
 
-        rows = fresh.newest(len(fresh.history.labelled))
+        rows = fresh.newest(self.memory)
         count, n_outputs = rows.truth.shape
         self.fitted_rows, self.rows_since = count, 0
         if count < _FEWEST_ROWS or (rows.classifies and n_outputs < 2) or not self._design(rows).size:

@@ -66,9 +66,12 @@ class Engine:
         if self.settings.classifies:
             history.add_classes(int(y.max()) + 1)
         history.label(rows, y)
-        answered = Answered(history.forecasts[rows], history.advice[rows], history.ahead[rows])
-        self.selector.learn(answered, history.answer[rows], history.truth(rows, self.settings.classifies))
-        self.uncertainty.learn(history.said[rows], answered.ahead, y)
+        answered = self._answered(rows)
+        # The cold start's answers say nothing about the learners, and their errors can be of any size.
+        if len(told := rows[~np.isnan(answered.forecasts[:, :, 0]).all(axis=1)]):
+            record = answered if len(told) == len(rows) else self._answered(told)
+            self.selector.learn(record, history.answer[told], history.truth(told, self.settings.classifies))
+            self.uncertainty.learn(history.said[told], record.ahead, history.y[told])
         outputs = np.concatenate([answered.forecasts, history.answer[rows, None]], axis=1)
         errors = self._decide(outputs) - y[:, None]
         self._close_blocks(
@@ -146,14 +149,15 @@ class Engine:
         """Numbers or class codes from outputs on the last axis; NaN stays NaN."""
         return outputs.argmax(axis=-1) + 0 * outputs[..., 0] if self.settings.classifies else outputs[..., 0]
 
+    def _answered(self, rows: slice | np.ndarray) -> Answered:
+        return Answered(self.history.forecasts[rows], self.history.advice[rows], self.history.ahead[rows])
+
     def _answer(self, rows: slice) -> np.ndarray:
         """Write the answers of new rows into the history, and return the weights behind them."""
         history = self.history
         forecasts = history.forecasts[rows]
         present = forecasts[:, :, 0] == forecasts[:, :, 0]
-        weights = (
-            self.selector.weigh(Answered(forecasts, history.advice[rows], history.ahead[rows])) * present
-        )
+        weights = self.selector.weigh(self._answered(rows)) * present
         weightless = ~(weights.sum(axis=1) > 0)
         weights[weightless] = present[weightless]
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)

@@ -173,6 +173,14 @@ class StreamEstimator(BaseEstimator):
             "last_errors": {name: error for pool in pools for name, error in pool.last_errors.items()},
         }
 
+    def _repr_html_(self) -> str:
+        from metapick.report import notebook_html
+
+        return notebook_html(self)
+
+    def _repr_mimebundle_(self, **_options: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False

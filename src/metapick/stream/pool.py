@@ -29,7 +29,7 @@ def _default_learners(settings: Settings) -> dict[str, Learner]:
         "last_label": RecentMean(1),
         "recent_mean": RecentMean(max(window // 16, 2)),
         "linear": Linear(half_life=window / 3, penalty=2.0),
-        _GUIDE: Boosting(seed),
+        _GUIDE: Boosting(seed, settings.memory),
     }
     if settings.classifies:
         learners["long_linear"] = Linear(half_life=4 * window, penalty=2.0)
@@ -39,7 +39,7 @@ def _default_learners(settings: Settings) -> dict[str, Learner]:
         learners["short_autoregression"] = Autoregression(half_life=window / 2, penalty=5.0)
         learners["log_autoregression"] = Autoregression(half_life=2 * window, penalty=2.0, logarithm=True)
     learners["lagged_linear"] = LaggedLinear(half_life=3 * window, penalty=10.0)
-    learners["lagged_boosting"] = LaggedBoosting(seed)
+    learners["lagged_boosting"] = LaggedBoosting(seed, settings.memory)
     return learners
 
 

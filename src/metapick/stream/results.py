@@ -29,9 +29,18 @@ class Backtest:
     labels: np.ndarray = field(repr=False)
     scored: np.ndarray = field(repr=False)
     """Marks the rows that count in the scores."""
+    order: np.ndarray = field(repr=False)
+    """The rows' positions in X, in the order in which they were replayed."""
+    keys: np.ndarray = field(repr=False)
+    """The code of each row's key; all 0 without `by`."""
     _blocks: list[tuple[int, int, bool, Block]] = field(repr=False)
     """Each with its key, its first row in X, and whether it is scored."""
     seconds: float
+
+    def _repr_html_(self) -> str:
+        from metapick.report import notebook_html
+
+        return notebook_html(self)
 
     @cached_property
     def predictions(self) -> np.ndarray:
