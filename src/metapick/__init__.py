@@ -8,9 +8,12 @@ from metapick.errors import InputError, MetapickError, MetapickWarning, SearchEr
 if TYPE_CHECKING:
     from metapick.data.files import read_table
     from metapick.knowledge.base import Knowledge
+    from metapick.learners.mars import MARSRegressor
+    from metapick.learners.ppr import PPRRegressor
     from metapick.learners.weka import WekaClassifier
     from metapick.learners.workflow import Workflow
     from metapick.loading import load
+    from metapick.metafeatures.table import describe_table
     from metapick.search.estimators import AutoClassifier, AutoRegressor
     from metapick.stream.backtesting import backtest
     from metapick.stream.estimators import StreamClassifier, StreamRegressor
@@ -21,14 +24,17 @@ __all__ = [
     "AutoRegressor",
     "InputError",
     "Knowledge",
+    "MARSRegressor",
     "MetapickError",
     "MetapickWarning",
+    "PPRRegressor",
     "SearchError",
     "StreamClassifier",
     "StreamRegressor",
     "WekaClassifier",
     "Workflow",
     "backtest",
+    "describe_table",
     "load",
     "read_table",
 ]
@@ -38,11 +44,14 @@ _HOMES = {
     "AutoClassifier": "search.estimators",
     "AutoRegressor": "search.estimators",
     "Knowledge": "knowledge.base",
+    "MARSRegressor": "learners.mars",
+    "PPRRegressor": "learners.ppr",
     "StreamClassifier": "stream.estimators",
     "StreamRegressor": "stream.estimators",
     "WekaClassifier": "learners.weka",
     "Workflow": "learners.workflow",
     "backtest": "stream.backtesting",
+    "describe_table": "metafeatures.table",
     "load": "loading",
     "read_table": "data.files",
 }

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from metapick import InputError, Knowledge, Workflow
-from metapick.knowledge.costs import Costs, predict_seconds
+from metapick.knowledge.costs import Costs, RunTimes
 from metapick.knowledge.records import Findings
 from metapick.learners.catalogue import catalogue
 from metapick.learners.training import Shape
@@ -55,7 +55,7 @@ def test_run_times_follow_a_power_law_within_and_beyond_the_known_sizes():
     for name, (rows, columns) in enumerate(10 ** rng.uniform([2, 0.3], [5, 3], (60, 2)), 1):
         knowledge = knowledge.joined(known(str(name), rows, columns, 1e-6 * rows * columns))
     for rows, columns in [(3000, 30), (10**7, 30)]:
-        (seconds,) = predict_seconds(knowledge, "regression", [Workflow("ridge")], Shape(rows, columns, 0))
+        (seconds,) = RunTimes(knowledge, "regression").predict([Workflow("ridge")], Shape(rows, columns, 0))
         assert seconds == pytest.approx(1e-6 * rows * columns, rel=0.3)
 
 

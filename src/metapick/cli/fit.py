@@ -134,7 +134,8 @@ def fit(
     from metapick.data.frames import find_column
     from metapick.data.target import Target
     from metapick.knowledge.base import Knowledge
-    from metapick.search.estimators import DEFAULT_BUDGET, ESTIMATORS
+    from metapick.search.estimators import ESTIMATORS
+    from metapick.search.plan import DEFAULT_BUDGET
     from metapick.trials.journal import Journal
 
     frame = read_table(file, reading)

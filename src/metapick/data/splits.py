@@ -52,18 +52,24 @@ def _duplicate_units(X: np.ndarray) -> np.ndarray:
     return units
 
 
-def shuffled_folds(strata: np.ndarray, units: np.ndarray, n_folds: int, seed: int) -> list[Fold]:
-    """Deal whole units to the folds like cards, stratum by stratum and the largest first."""
-    _, first_rows, units, sizes = np.unique(units, return_index=True, return_inverse=True, return_counts=True)
+def shuffled_folds(
+    strata: np.ndarray, units: np.ndarray, parts: int, seed: int, count: int | None = None
+) -> list[Fold]:
+    """Deal whole units to `parts` like cards, stratum by stratum and the largest first. Keep `count` folds."""
+    units = pd.factorize(units)[0]
+    sizes = np.bincount(units)
     if len(sizes) < 2:
         raise InputError("All rows are in one group, so none can be held out. Two groups are the least.")
-    n_folds = min(n_folds, len(sizes))
-    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, strata[first_rows]))
-    fold_of_unit = np.empty(len(sizes), int)
-    fold_of_unit[order] = np.arange(len(sizes)) % n_folds
-    fold_of_row = fold_of_unit[units]
+    parts, stratum_of_unit = min(parts, len(sizes)), np.empty(len(sizes), int)
+    stratum_of_unit[units] = strata
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    order = shuffled[np.argsort((stratum_of_unit * len(units) - sizes)[shuffled], kind="stable")]
+    part_of_unit = np.empty(len(sizes), int)
+    part_of_unit[order] = np.arange(len(sizes)) % parts
+    part_of_row = part_of_unit[units]
     return [
-        Fold(np.flatnonzero(fold_of_row != at), np.flatnonzero(fold_of_row == at)) for at in range(n_folds)
+        Fold(np.flatnonzero(part_of_row != at), np.flatnonzero(part_of_row == at))
+        for at in range(parts)[:count]
     ]
 
 

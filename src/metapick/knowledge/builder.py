@@ -90,7 +90,7 @@ def problem_of(source: Source, reading: ReadOptions = DEFAULT_OPTIONS) -> Proble
     X = schema.encode(frame)
     problem = Problem(X, schema.levels, target.encode(y), target, units_of(X))
     needed = math.ceil(_FOLDS * _ENOUGH_VALIDATION_ROWS / len(X))
-    problem.folds = shuffled_folds(problem.strata, problem.units, _FOLDS, problem.seed)[:needed]
+    problem.folds = shuffled_folds(problem.strata, problem.units, _FOLDS, problem.seed, needed)
     return problem
 
 

@@ -19,35 +19,49 @@ def _sizes(rows: np.ndarray, columns: np.ndarray, classes: np.ndarray) -> np.nda
     return np.log(np.stack([rows, columns, np.maximum(classes - 1, 1)], axis=-1).astype(float))
 
 
-def predict_seconds(
-    knowledge: Knowledge, task: str, workflows: Sequence[Workflow], shape: Shape
-) -> np.ndarray:
+class RunTimes:
     """For each workflow, a power law in rows, columns and classes, fitted mostly to tables of like size."""
-    results = knowledge.results_for(task)
-    if results.empty:
-        return np.full(len(workflows), 0.02 + _SECONDS_PER_CELL * shape.rows * shape.columns)
-    # A trial that was stopped would have taken longer, by an amount that nobody saw.
-    results = results[results["state"].isin(["ok", "timeout"])]
-    seconds = results["seconds"].clip(lower=1e-4) * np.where(results["state"] == "timeout", 3, 1)
-    table = results.assign(seconds=np.log(seconds)).pivot(
-        index="dataset", columns="workflow", values="seconds"
+
+    def __init__(self, knowledge: Knowledge, task: str) -> None:
+        results = knowledge.results_for(task)
+        rows, datasets = pd.factorize(results["dataset"])
+        columns, self._names = pd.factorize(results["workflow"])
+        # A trial that was stopped would have taken longer, by an amount that nobody saw.
+        factors = results["state"].map({"ok": 1.0, "timeout": 3.0}).to_numpy(float)
+        self._logs = np.full((len(datasets), len(self._names)), np.nan)
+        self._logs[rows, columns] = np.log(np.maximum(results["seconds"].to_numpy(float), 1e-4) * factors)
+        facts = knowledge.datasets.set_index("dataset").loc[datasets]
+        self._sizes = _sizes(*(facts[name].to_numpy() for name in ("fit_rows", "fit_columns", "fit_classes")))
+
+    def predict(self, workflows: Sequence[Workflow], shape: Shape) -> np.ndarray:
+        """The seconds of one fit on a table of this shape."""
+        if not np.isfinite(self._logs).any():
+            return np.full(len(workflows), 0.02 + _SECONDS_PER_CELL * shape.rows * shape.columns)
+        wanted = _sizes(*np.array([shape.rows, shape.columns, shape.n_classes]))
+        nearest = np.minimum(wanted, self._sizes.max(axis=0))
+        offsets = self._sizes - nearest
+        residuals = self._logs - (offsets @ _USUAL_POWERS)[:, None]
+        weights = np.isfinite(residuals) / (1 + (offsets**2).sum(axis=1))[:, None]
+        design = np.column_stack([np.ones(len(offsets)), offsets])
+        normal = np.einsum("dw,di,dj->wij", weights, design, design) + np.diag([1e-9, 1, 1, 1])
+        levels = np.linalg.solve(normal, ((weights * np.nan_to_num(residuals)).T @ design)[:, :, None])[
+            :, 0, 0
+        ]
+        known = {
+            name: level
+            for name, level, seen in zip(self._names, levels, weights.any(axis=0), strict=True)
+            if seen
+        }
+        logs = [known[w.name] if w.name in known else _typical(known, w.learner) for w in workflows]
+        powers = np.array([[w.traits.growth, _FAR_COLUMN_POWER, 1.0] for w in workflows]).reshape(-1, 3)
+        return np.exp(logs + powers @ (wanted - nearest))
+
+
+def _typical(levels: dict[str, float], learner: str) -> float:
+    """What stands in for a workflow that was never timed: its learner's median, or else that of all."""
+    return float(
+        np.median([level for name, level in levels.items() if learner in name] or list(levels.values()))
     )
-    facts = knowledge.datasets.set_index("dataset").loc[table.index]
-    known = _sizes(*(facts[name].to_numpy() for name in ("fit_rows", "fit_columns", "fit_classes")))
-    wanted = _sizes(*np.array([shape.rows, shape.columns, shape.n_classes]))
-    nearest = np.minimum(wanted, known.max(axis=0))
-    offsets = known - nearest
-    residuals = table.to_numpy() - (offsets @ _USUAL_POWERS)[:, None]
-    weights = np.isfinite(residuals) / (1 + (offsets**2).sum(axis=1))[:, None]
-    design = np.column_stack([np.ones(len(known)), offsets])
-    normal = np.einsum("dw,di,dj->wij", weights, design, design) + np.diag([1e-9, 1, 1, 1])
-    moments = (weights * np.nan_to_num(residuals)).T @ design
-    levels = pd.Series(np.linalg.solve(normal, moments[:, :, None])[:, 0, 0], table.columns)
-    # A workflow that is new counts as a typical one of its learner.
-    by_learner = levels.groupby(levels.index.str.extract(r"(?:\w+\+)?(\w+)", expand=False)).median()
-    logs = np.array([levels.get(w.name, by_learner.get(w.learner, levels.median())) for w in workflows])
-    powers = np.array([[w.traits.growth, _FAR_COLUMN_POWER, 1.0] for w in workflows]).reshape(-1, 3)
-    return np.exp(logs + powers @ (wanted - nearest))
 
 
 class Costs:

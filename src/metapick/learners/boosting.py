@@ -7,6 +7,7 @@ import numpy as np
 from metapick.learners.boosters import CatBoostModel, LightGBMModel, catboost_pool
 from metapick.learners.training import Fitted, Rows, Settings, Shape, Training
 
+BINNED_ROWS = 30_000
 _MOST_ROUNDS = 2000
 # Boosting needs its steps to add up to about this much. With time for too few, each step grows.
 _NEEDED_PATH = 12.0
@@ -65,7 +66,7 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
         "seed": training.seed,
         "num_threads": 1,
         "force_col_wise": True,  # Left open, LightGBM times both ways, and runs would differ
-        "bin_construct_sample_cnt": 50_000,
+        "bin_construct_sample_cnt": BINNED_ROWS,
     }
 
     def dataset(rows: Rows, reference: Any = None) -> Any:

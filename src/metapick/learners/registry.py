@@ -24,6 +24,7 @@ class Learner:
     votes: bool = False  # Its probabilities are shares of few votes, and can be zero
     module: str | None = None  # Imported before its clock starts
     startup: float = 0.0  # Seconds that a worker's first fit may add, for that import or for compiling
+    bins: bool = False  # Sorts a sample of each column before it can begin, which no deadline shortens
     growth: float = 1.0  # The power of the rows with which its time grows, on large tables
 
 
@@ -82,6 +83,7 @@ LEARNERS = {
         | {"extra": False, "bins": 255, "rounds": None},
         boosting.lightgbm_estimator,
         anytime=True,
+        bins=True,
         module="lightgbm",
     ),
     "catboost": Learner(
@@ -89,6 +91,7 @@ LEARNERS = {
         {"view": "tree", "rate": 0.1, "depth": 6, "l2": 3.0, "bins": 48, "columns": "few", "rounds": None},
         boosting.catboost_estimator,
         anytime=True,
+        bins=True,
         module="catboost",
         startup=0.3,
     ),

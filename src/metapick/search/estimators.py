@@ -1,11 +1,9 @@
 """`AutoClassifier` and `AutoRegressor`: the search behind scikit-learn's interface."""
 
-import math
-import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,28 +16,25 @@ from threadpoolctl import threadpool_limits
 from metapick.data.archive import write_archive
 from metapick.data.atomic import PathLike
 from metapick.data.target import Target
-from metapick.errors import InputError, MetapickWarning, SearchError, listing
+from metapick.errors import MetapickWarning, SearchError, listing
 from metapick.knowledge.base import Knowledge
-from metapick.learners.catalogue import catalogue
 from metapick.learners.workflow import Workflow
-from metapick.metrics import resolve_metric
 from metapick.ranking.results import DEFAULT_POWER
 from metapick.search.explaining import contributions
 from metapick.search.intervals import ErrorBands
 from metapick.search.model import Member, TableModel
 from metapick.search.novelty import far_rows
+from metapick.search.plan import Plan
 from metapick.search.preparing import prepare
 from metapick.search.reference import Reference
 from metapick.search.refitting import refit_members
-from metapick.search.session import Plan, run_search
+from metapick.search.session import run_search
 from metapick.trials.cluster import open_pool
 from metapick.trials.folds import FoldRunner
-from metapick.trials.journal import Journal
 from metapick.trials.pool import Failure
 from metapick.trials.problem import Problem
 
 KIND, FORMAT_VERSION = "table model", 1
-DEFAULT_BUDGET = 10.0
 _FACTS = ("validation_score_", "metric_", "best_workflow_", "n_rows_", "target_name_")
 _EVIDENCE = ("estimate_", "validation_", "experience_", "findings_")
 
@@ -126,7 +121,7 @@ class AutoEstimator(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search. After Ctrl-C the estimator holds the best model so far, and the interrupt goes on."""
-        plan = self._plan(time.monotonic())
+        plan = Plan.of(self, self._task)
         schema, problem = self._prepare(X, y, sample_weight, groups)
         reference = Reference.of(problem.X, schema)
         with threadpool_limits(1):  # The cores are the workers'
@@ -201,40 +196,6 @@ class AutoEstimator(BaseEstimator):
             "facts": {name: getattr(self, name) for name in _FACTS + _EVIDENCE},
         }
         write_archive(path, KIND, FORMAT_VERSION, state)
-
-    def _plan(self, now: float) -> Plan:
-        for name, kind in (("time_budget", Real), ("max_trials", Integral)):
-            if (value := getattr(self, name)) is not None and not (
-                isinstance(value, kind) and float(value) > 0
-            ):
-                what = "a whole number" if kind is Integral else "a number of seconds"
-                raise InputError(f"{name} must be {what} above zero, not {value!r}.")
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"n_jobs must be a whole number other than zero, not {self.n_jobs!r}.")
-        if not isinstance(self.extra_workflows or {}, Mapping):
-            raise InputError("extra_workflows must be a dict from a name to an estimator or a workflow.")
-        own = [Workflow.given(str(name), what) for name, what in (self.extra_workflows or {}).items()]
-        taken = {workflow.name for workflow in own}
-        workflows = [w for w in catalogue(self._task, self.include, self.exclude) if w.name not in taken]
-        if not workflows and not own:
-            raise InputError(f"include and exclude leave no workflow for {self._task}.")
-        return Plan(
-            deadline=now + (self.time_budget or (math.inf if self.max_trials else DEFAULT_BUDGET)),
-            max_trials=self.max_trials or math.inf,
-            n_jobs=self.n_jobs,
-            client=self.client,
-            metric=resolve_metric(self.metric, self._task),
-            workflows=workflows,
-            own=own,
-            knowledge=Knowledge.resolve(self.knowledge),
-            ranker=self.ranker,
-            power=self.ranker_power,
-            ensemble=self.ensemble,
-            cv=self.cv,
-            time_column=self.time_column,
-            journal=None if self.journal is None else Journal(self.journal),
-            progress=self.progress,
-        )
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Any, Problem]:
         seed = int(check_random_state(self.random_state).randint(2**30))

@@ -2,12 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from metapick.learners.workflow import Workflow
 from metapick.search.advice import Adviser
 from metapick.search.evidence import BLOCKS
 from metapick.search.pacing import Pacing
+from metapick.search.plan import Plan
 from metapick.search.record import Record
 from metapick.trials.evaluator import Attempt, Evaluator
 from metapick.trials.pool import Pool
@@ -22,21 +22,13 @@ _BLENDED_CELLS_PER_SECOND = 3e6
 class Search:
     """The user's own workflows come first. `max_trials` counts those that a journal brought along too."""
 
-    def __init__(
-        self,
-        record: Record,
-        adviser: Adviser,
-        pool: Pool,
-        own: Sequence[Workflow],
-        deadline: float,
-        max_trials: float,
-    ) -> None:
+    def __init__(self, record: Record, adviser: Adviser, pool: Pool, plan: Plan, deadline: float) -> None:
         problem, done = record.problem, {trial.workflow.name for trial in record.trials}
         self._record, self._adviser, self._deadline = record, adviser, deadline
         self._timed = math.isfinite(deadline)
-        self._own = deque(workflow for workflow in own if workflow.name not in done)
-        self._trials_left = max_trials - len(record.trials)
-        self._pacing = Pacing(adviser.workflows, deadline, pool.size, len(problem.folds), problem.shape.rows)
+        self._own = deque(workflow for workflow in plan.own if workflow.name not in done)
+        self._trials_left = plan.max_trials - len(record.trials)
+        self._pacing = Pacing(problem, plan.workflows, deadline, pool.size)
         self._evaluator = Evaluator(problem, pool, self._review)
         for trial in record.trials:
             adviser.learn(trial, timed=self._timed)

@@ -18,6 +18,7 @@ from metapick.search.reference import Reference
 from metapick.trials.calibration import sharpen
 from metapick.trials.folds import FoldModel
 from metapick.trials.pool import usable_cores
+from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
 
 _ROWS_FOR_THREADS = 1000
@@ -31,11 +32,11 @@ class Member:
     weight: float
     power: float
     models: list[FoldModel]
-    rows: int | None = None
+    sample: Sample | None = None
 
     @classmethod
     def of(cls, trial: Trial, weight: float) -> "Member":
-        return cls(trial.workflow.with_settings(trial.tuned), weight, trial.power, trial.models, trial.rows)
+        return cls(trial.workflow.with_settings(trial.tuned), weight, trial.power, trial.models, trial.sample)
 
 
 @stored("table model")

@@ -3,11 +3,15 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from metapick.learners.boosting import BINNED_ROWS
 from metapick.learners.workflow import Workflow
 from metapick.trials.evaluator import Attempt
+from metapick.trials.problem import Problem
+from metapick.trials.sampling import Sample
 
 # No trial gets more than this share of all workers' time.
 _TRIAL_SHARE = 0.3
@@ -15,7 +19,9 @@ _TRIAL_SHARE = 0.3
 _STRETCH = 2.5
 _WANTED_TRIALS = 10
 _MOST_FOLDS = 8
-_LARGE_SAMPLE, _SMALL_SAMPLE = 20_000, 100
+_LARGE_SAMPLE, _SMALL_SAMPLE = 400_000, 2_000  # In cells
+_ENCODING_SECONDS_PER_CELL, _BINNING_SECONDS_PER_CELL = 3e-8, 2e-7
+_SHORTFALL_POWER = 0.3
 # Without a budget nothing is stopped, but fits that would take longer than this get a sample.
 _UNHURRIED_FOLD_SECONDS = 300.0
 _UNHURRIED_CORE_SECONDS = 60.0
@@ -27,19 +33,38 @@ def affordable_folds(budget: float, workers: int, typical_seconds: float) -> int
     return int(np.clip(core_seconds / (_WANTED_TRIALS * typical_seconds), 1, _MOST_FOLDS))
 
 
+@dataclass(frozen=True)
+class Offer:
+    """For each workflow: how often the table must be halved for it, and the seconds that a ranker should charge.
+
+    The first mask has the workflows worth starting. The second, if there is time to spare, has the rest.
+    """
+
+    halvings: np.ndarray
+    prices: np.ndarray
+    masks: list[np.ndarray]
+
+
 class Pacing:
     """`deadline` is on the monotonic clock, and infinite when there is no budget."""
 
     def __init__(
-        self, workflows: Sequence[Workflow], deadline: float, workers: int, folds: int, rows: int
+        self, problem: Problem, workflows: Sequence[Workflow], deadline: float, workers: int
     ) -> None:
-        self.deadline, self._rows, self._budget = deadline, rows, deadline - time.monotonic()
+        self.deadline, self._budget, folds = deadline, deadline - time.monotonic(), len(problem.folds)
+        self._workflows, self._rows, self._columns = workflows, problem.shape.rows, problem.X.shape[1]
         self._largest = _TRIAL_SHARE * self._budget * min(workers, 2 * folds) / folds
         # The first fold runs alone; the others then share the workers.
         self._turns = 1 + math.ceil((folds - 1) / workers)
         traits = [workflow.traits for workflow in workflows]
         self._stretch = np.array([_STRETCH if each.anytime else 1.0 for each in traits])
         self._startup = np.array([each.startup for each in traits])
+        binning = (
+            min(self._rows, BINNED_ROWS)
+            * _BINNING_SECONDS_PER_CELL
+            * np.array([each.bins for each in traits])
+        )
+        self._setup = self._columns * (self._rows * _ENCODING_SECONDS_PER_CELL + binning)
 
     @property
     def seconds_left(self) -> float:
@@ -50,23 +75,24 @@ class Pacing:
             return _UNHURRIED_FOLD_SECONDS
         return max(1e-3, min(self._largest, 0.75 * self.seconds_left / self._turns))
 
-    def samples(self, costs: np.ndarray) -> np.ndarray:
-        """The rows on which each workflow can be trained in time. They halve, so that trials share encodings."""
-        halvings = np.ceil(np.log2(np.maximum(costs / (self._allowance() * self._stretch), 1)))
-        return (self._rows / 2**halvings).astype(int) * (self._startup < self.seconds_left / 2)
+    def offer(self, costs: np.ndarray) -> Offer:
+        cells, allowance = self._rows * self._columns, self._allowance()
+        # Setting up may take half of the allowance at most.
+        halvings = np.ceil(np.log2(np.maximum((costs / self._stretch + 2 * self._setup) / allowance, 1)))
+        # A hurried or sampled fit takes only its allowance, but also gives less than the ranker expects of it.
+        wanted = costs + self._setup
+        prices = np.minimum(wanted, allowance * (wanted / allowance) ** _SHORTFALL_POWER)
+        startable, kept = self._startup < self.seconds_left / 2, cells / 2**halvings
+        sizes = [_LARGE_SAMPLE, _SMALL_SAMPLE] if self.seconds_left > self._budget / 4 else [_LARGE_SAMPLE]
+        return Offer(halvings, prices, [startable & (kept >= min(cells, size)) for size in sizes])
 
-    def masks(self, costs: np.ndarray) -> list[np.ndarray]:
-        """The workflows worth starting; then, should there be none and time to spare, those on small samples."""
-        samples = self.samples(costs)
-        least = [_LARGE_SAMPLE, _SMALL_SAMPLE] if self.seconds_left > self._budget / 4 else [_LARGE_SAMPLE]
-        return [samples >= min(self._rows, rows) for rows in least]
-
-    def attempt(self, workflow: Workflow, sample: int) -> Attempt:
-        rows = sample if sample < self._rows else None
+    def attempt(self, at: int, offer: Offer) -> Attempt:
+        workflow, halvings = self._workflows[at], int(offer.halvings[at])
+        sample = Sample.halved(self._rows, self._columns, halvings) if halvings else None
         if math.isinf(self.deadline):
-            return Attempt(workflow, rows=rows)
+            return Attempt(workflow, sample=sample)
         seconds = self._allowance()
-        return Attempt(workflow, seconds, 1.5 * seconds + 0.2 + 2 * workflow.traits.startup, rows)
+        return Attempt(workflow, seconds, 1.5 * seconds + 0.2 + 2 * workflow.traits.startup, sample)
 
     def own_attempt(self, workflow: Workflow) -> Attempt:
         """A user's workflow has no known cost, so it gets all the time in which its folds could still end."""

@@ -14,7 +14,7 @@ from metapick.errors import InputError, listing
 from metapick.trials.problem import Problem
 
 _TIME_FOLDS = 3
-_ENOUGH_VALIDATION_ROWS = 3000
+_ENOUGH_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 3000, 40_000
 
 
 def prepare(
@@ -72,8 +72,9 @@ def make_folds(problem: Problem, cv: Any, time_column: Any, groups: Any, afforda
         folds = shuffled_folds(problem.strata, problem.units, cv, problem.seed)
     elif cv is None:
         # With few folds run, smaller ones leave more rows to train on.
-        parts = max(affordable, int(np.clip(n_rows * affordable / _ENOUGH_VALIDATION_ROWS, 5, 10)))
-        folds = shuffled_folds(problem.strata, problem.units, parts, problem.seed)[:affordable]
+        parts = int(np.clip(n_rows * affordable / _ENOUGH_VALIDATION_ROWS, 5, 10))
+        parts = max(parts, affordable, n_rows * affordable // _MOST_VALIDATION_ROWS)
+        folds = shuffled_folds(problem.strata, problem.units, parts, problem.seed, affordable)
     else:
         folds = given_folds(_pairs(problem, cv, groups), n_rows, units)
     folds = [Fold(problem.counted(fold.train), problem.counted(fold.valid)) for fold in folds]

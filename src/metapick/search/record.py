@@ -51,7 +51,7 @@ class Record:
             self._scores[trial.workflow.name] = self.metric.score(self.problem.truth, trial.predictions)
             self.scoring_seconds = time.monotonic() - started
         # A sample's result, or one under a name that the user chose, says nothing of the catalogue's workflow.
-        if trial.state == "ok" and trial.rows is None and trial.workflow.label is None:
+        if trial.state == "ok" and trial.sample is None and trial.workflow.label is None:
             self.findings.add(self.problem, trial)
         self.trials.append(trial)
         for worst in reversed(self.finished[10:]):
@@ -125,5 +125,5 @@ class Record:
 
 
 def _note(trial: Trial) -> str:
-    remarks = [trial.message, f"On a sample of {trial.rows:,} rows." if trial.rows else ""]
+    remarks = [trial.message, f"On a sample of {trial.sample}." if trial.sample else ""]
     return " ".join(filter(None, [*remarks, "Hurried by the budget." if trial.cut_short else ""]))

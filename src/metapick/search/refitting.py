@@ -20,7 +20,7 @@ def refit_members(
         while waiting and pool.free:
             at, running = waiting.pop(0), running + 1
             seconds = 0.8 * (deadline - time.monotonic())
-            pool.submit(at, Task(members[at].workflow, None, seconds, members[at].rows))
+            pool.submit(at, Task(members[at].workflow, None, seconds, members[at].sample))
         for at, answer in pool.collect(deadline):
             outcomes[at] = (
                 answer if isinstance(answer, Failure) else replace(members[at], models=[answer.model])

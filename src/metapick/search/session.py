@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from metapick.errors import MetapickWarning, SearchError
-from metapick.knowledge.base import Knowledge
-from metapick.knowledge.costs import predict_seconds
+from metapick.knowledge.costs import RunTimes
 from metapick.learners.workflow import Workflow
-from metapick.metrics import Metric, oriented
+from metapick.metrics import oriented
 from metapick.search.advice import Adviser
 from metapick.search.ensemble import Blend
 from metapick.search.evidence import (
@@ -27,42 +26,22 @@ from metapick.search.evidence import (
 from metapick.search.loop import Search
 from metapick.search.model import Member
 from metapick.search.pacing import affordable_folds
+from metapick.search.plan import Plan
 from metapick.search.preparing import describe_split, make_folds, trains_on_the_past
 from metapick.search.progress import progress_bar
 from metapick.search.record import Record
 from metapick.search.refitting import refit_members
 from metapick.trials.cluster import open_pool
 from metapick.trials.folds import FoldRunner, Task
-from metapick.trials.journal import Journal
 from metapick.trials.pool import Failure, Pool, usable_cores
 from metapick.trials.problem import Problem
+from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
 
 _TYPICAL = ("lightgbm", "catboost(rate=0.08,depth=4)", "network(dropout=0.2)")
 _BASELINES = {"classification": "logistic(C=0.1)", "regression": "ridge(alpha=10)"}
-_BASELINE_CELLS = 40_000
+_BASELINE_CELLS = 300_000
 _REFIT_SHARE = 0.35
-
-
-@dataclass(frozen=True)
-class Plan:
-    """An estimator's settings, checked and resolved. A limit that was not set is infinite."""
-
-    deadline: float
-    max_trials: float
-    n_jobs: int | None
-    client: Any
-    metric: Metric
-    workflows: list[Workflow]
-    own: list[Workflow]
-    knowledge: Knowledge
-    ranker: str
-    power: float
-    ensemble: bool
-    cv: Any
-    time_column: Any
-    journal: Journal | None
-    progress: bool
 
 
 @dataclass(frozen=True)
@@ -78,11 +57,10 @@ class Outcome:
 
 def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
     """Ctrl-C ends the trials early, and the outcome says so; the caller passes it on."""
-    _split(problem, groups, plan)
+    run_times = RunTimes(plan.knowledge, problem.target.task)
+    _split(problem, groups, plan, run_times)
     record = Record(problem, oriented(plan.metric, problem.truth), plan.journal, plan.own + plan.workflows)
-    adviser = Adviser(
-        problem, plan.workflows, plan.knowledge, plan.metric, plan.ranker, plan.power, record.findings.facts
-    )
+    adviser = Adviser(problem, plan, record.findings.facts, run_times)
     refits, deadline, interrupted = trains_on_the_past(problem, plan.time_column), plan.deadline, False
     if refits and math.isfinite(deadline):
         deadline -= _REFIT_SHARE * max(0.0, deadline - time.monotonic())
@@ -91,7 +69,7 @@ def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
     with open_pool(runner, plan.n_jobs, plan.client) as pool:
         try:
             with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
-                Search(record, adviser, pool, plan.own, deadline, plan.max_trials).run(redraw)
+                Search(record, adviser, pool, plan, deadline).run(redraw)
         except KeyboardInterrupt:
             if not record.finished:
                 raise
@@ -112,9 +90,9 @@ def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
     return Outcome(record, blend, members, estimate, validation, adviser.experience, interrupted)
 
 
-def _split(problem: Problem, groups: Any, plan: Plan) -> None:
+def _split(problem: Problem, groups: Any, plan: Plan, run_times: RunTimes) -> None:
     typical = [Workflow.parse(name) for name in _TYPICAL]
-    seconds = predict_seconds(plan.knowledge, problem.target.task, typical, problem.shape).mean()
+    seconds = run_times.predict(typical, problem.shape).mean()
     affordable = affordable_folds(plan.deadline - time.monotonic(), usable_cores(plan.n_jobs), seconds)
     problem.folds = make_folds(problem, plan.cv, plan.time_column, groups, affordable)
     if plan.journal:
@@ -131,10 +109,11 @@ def _fall_back(record: Record) -> None:
         raise SearchError(f"Every workflow failed. {told}")
     problem = record.problem
     workflow = replace(Workflow.parse(_BASELINES[problem.target.task]), label="baseline")
-    rows = int(np.clip(_BASELINE_CELLS / problem.shape.columns, 100, 2000))
-    run = FoldRunner(problem)
-    results = [run(Task(workflow, fold, rows=rows)) for fold in range(len(problem.folds))]
-    record.add(Trial.of(problem, workflow, results, rows if rows < problem.shape.rows else None))
+    rows, columns = problem.shape.rows, problem.X.shape[1]
+    halvings = math.ceil(math.log2(max(1, rows / 2000, rows * columns / _BASELINE_CELLS)))
+    run, sample = FoldRunner(problem), Sample.halved(rows, columns, halvings) if halvings else None
+    results = [run(Task(workflow, fold, sample=sample)) for fold in range(len(problem.folds))]
+    record.add(Trial.of(problem, workflow, results, sample))
     warnings.warn(
         "No workflow finished within the time budget, so the model is a linear baseline. Allow more time.",
         MetapickWarning,

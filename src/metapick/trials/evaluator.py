@@ -10,6 +10,7 @@ from metapick.learners.workflow import Workflow
 from metapick.trials.folds import FoldResult, Selection, Task
 from metapick.trials.pool import Failure, Pool
 from metapick.trials.problem import Problem
+from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
 
 
@@ -20,8 +21,9 @@ class Attempt:
     workflow: Workflow
     seconds: float = math.inf
     limit: float = math.inf
-    rows: int | None = None
+    sample: Sample | None = None
     results: dict[int, FoldResult] = field(default_factory=dict)
+    began: float = field(default_factory=time.monotonic)
 
 
 class Evaluator:
@@ -36,7 +38,7 @@ class Evaluator:
         self.problem, self._pool, self._review = problem, pool, review
         self.attempts: list[Attempt] = []
         self._waiting: deque[tuple[Attempt, int]] = deque()
-        self._selections: dict[tuple[str | None, int | None, int], Selection | None] = {}
+        self._selections: dict[tuple[str | None, Sample | None, int], Selection | None] = {}
 
     @property
     def has_room(self) -> bool:
@@ -55,7 +57,11 @@ class Evaluator:
 
     def abandon(self, reason: str) -> list[Trial]:
         """End all attempts. Their finished folds are dropped: scores compare only on the same rows."""
-        return [self._end(attempt, "cancelled", reason) for attempt in list(self.attempts)]
+        now = time.monotonic()
+        return [
+            self._end(attempt, "cancelled", reason, 0.0 if attempt.results else now - attempt.began)
+            for attempt in list(self.attempts)
+        ]
 
     def _dispatch(self, until: float) -> None:
         while self._waiting and self._pool.free:
@@ -63,8 +69,8 @@ class Evaluator:
             # Folds that wait must share the time that is left, so that a last trial can still end.
             turns = 1 + sum(other is attempt for other, _ in self._waiting) // self._pool.size
             seconds = min(attempt.seconds, 0.8 * (until - time.monotonic()) / turns)
-            selection = self._selections.get((attempt.workflow.selector, attempt.rows, fold))
-            task = Task(attempt.workflow, fold, seconds, attempt.rows, selection)
+            selection = self._selections.get((attempt.workflow.selector, attempt.sample, fold))
+            task = Task(attempt.workflow, fold, seconds, attempt.sample, selection)
             self._pool.submit((attempt, fold), task, attempt.limit)
 
     def _take(self, attempt: Attempt, fold: int, answer: FoldResult | Failure) -> Trial | None:
@@ -73,7 +79,7 @@ class Evaluator:
         if isinstance(answer, Failure):
             return self._end(attempt, answer.state, answer.message, answer.seconds)
         attempt.results[fold] = answer
-        self._selections[attempt.workflow.selector, attempt.rows, fold] = answer.selection
+        self._selections[attempt.workflow.selector, attempt.sample, fold] = answer.selection
         folds = range(len(self.problem.folds))
         if fold == 0:
             if reason := self._review(attempt):
@@ -82,11 +88,11 @@ class Evaluator:
         if len(attempt.results) < len(folds):
             return None
         self.attempts.remove(attempt)
-        return Trial.of(self.problem, attempt.workflow, [attempt.results[at] for at in folds], attempt.rows)
+        return Trial.of(self.problem, attempt.workflow, [attempt.results[at] for at in folds], attempt.sample)
 
     def _end(self, attempt: Attempt, state: str, message: str, seconds: float = 0.0) -> Trial:
         self.attempts.remove(attempt)
         self._waiting = deque(waiting for waiting in self._waiting if waiting[0] is not attempt)
         self._pool.cancel(lambda ticket: ticket[0] is attempt)
         seconds += sum(result.seconds for result in attempt.results.values())
-        return Trial(attempt.workflow, state, seconds, message, rows=attempt.rows)
+        return Trial(attempt.workflow, state, seconds, message, sample=attempt.sample)

@@ -19,6 +19,7 @@ from metapick.learners.registry import SELECTORS
 from metapick.learners.training import Fitted, Rows, Settings, Training
 from metapick.learners.workflow import Workflow
 from metapick.trials.problem import Problem
+from metapick.trials.sampling import Sample, screen_columns
 
 _CACHED_BYTES = 200e6
 
@@ -44,7 +45,6 @@ class FoldModel:
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 
-@stored("selection")
 @dataclass
 class Selection:
     columns: np.ndarray
@@ -56,8 +56,8 @@ class Task:
     workflow: Workflow
     fold: int | None  # None trains on all rows
     seconds: float = math.inf  # What a learner that can stop early may take
-    rows: int | None = None  # Train on a sample of this many
-    selection: Selection | None = None  # The selector's answer on this fold, if some trial already has it
+    sample: Sample | None = None
+    selection: Selection | None = None  # The columns to use on this fold, if some trial already chose them
 
 
 @dataclass
@@ -89,8 +89,8 @@ class FoldRunner:
         if workflow.traits.module:
             import_module(workflow.traits.module)
         fold = self._fold(task)
-        selection = task.selection or self._select(workflow.selector, fold.train)
-        view, X_train, X_valid = self._encode(task, fold, selection)
+        selection = task.selection or self._select(task, fold.train)
+        view, X_train, X_valid = self._encode(task, fold, selection.columns)
         started = self.clock()
         model = self._frame(view, workflow, fold.train)
         train, valid = self._rows(model, X_train, fold.train), self._rows(model, X_valid, fold.valid)
@@ -106,32 +106,40 @@ class FoldRunner:
         predictions = model.predict(X_valid, fitted.predictor) if len(fold.valid) else np.empty(0)
         if not np.isfinite(predictions).all():
             raise ValueError("Some predictions are not finite.")
-        seconds = self.clock() - started + (selection.seconds if selection else 0)
+        seconds = self.clock() - started + selection.seconds
         return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection)
 
     def _fold(self, task: Task) -> Fold:
         rows = self.problem.counted(np.arange(len(self.problem.y)))
         fold = Fold(rows, rows[:0]) if task.fold is None else self.problem.folds[task.fold]
-        if task.rows is None or task.rows >= len(fold.train):
+        if task.sample is None or task.sample.rows >= len(fold.train):
             return fold
-        return Fold(sample_rows(fold.train, self.problem.strata, task.rows, self.problem.seed), fold.valid)
+        return Fold(
+            sample_rows(fold.train, self.problem.strata, task.sample.rows, self.problem.seed), fold.valid
+        )
 
-    def _select(self, selector: str | None, rows: np.ndarray) -> Selection | None:
-        if selector is None:
-            return None
-        problem, started = self.problem, self.clock()
-        columns = SELECTORS[selector](problem.X[rows], problem.levels, problem.y[rows], problem.n_classes)
-        return Selection(columns, self.clock() - started)
+    def _select(self, task: Task, rows: np.ndarray) -> Selection:
+        problem, columns = self.problem, np.arange(self.problem.X.shape[1])
+        if task.sample and task.sample.columns < len(columns):
+            columns = screen_columns(
+                problem.X, rows, problem.levels, problem.y, problem.n_classes, task.sample.columns
+            )
+        if task.workflow.selector is None:
+            return Selection(columns, 0.0)
+        started, select = self.clock(), SELECTORS[task.workflow.selector]
+        chosen = select(
+            problem.X[np.ix_(rows, columns)], problem.levels[columns], problem.y[rows], problem.n_classes
+        )
+        return Selection(columns[chosen], self.clock() - started)
 
-    def _encode(self, task: Task, fold: Fold, selection: Selection | None) -> tuple[View | None, Any, Any]:
+    def _encode(self, task: Task, fold: Fold, columns: np.ndarray) -> tuple[View | None, Any, Any]:
         problem, kind = self.problem, task.workflow.view
         if kind == "table":
             return None, problem.table_rows(fold.train), problem.table_rows(fold.valid)
-        key = task.fold, task.rows, task.workflow.selector, kind
+        key = task.fold, task.sample, task.workflow.selector, kind
         if key not in self._encodings:
             while sum(cached[1].nbytes for cached in self._encodings.values()) > _CACHED_BYTES:
                 self._encodings.popitem(last=False)
-            columns = selection.columns if selection else np.arange(problem.X.shape[1])
             y = problem.y[fold.train]
             view, X_train = fit_view(kind, problem.X, fold.train, columns, problem.levels, y, problem.units)
             view.name = " ".join(map(str, key))

@@ -12,6 +12,7 @@ from metapick.learners.workflow import Workflow
 from metapick.trials.calibration import best_power, sharpen
 from metapick.trials.folds import FoldModel, FoldResult
 from metapick.trials.problem import Problem
+from metapick.trials.sampling import Sample
 
 
 @stored("trial")
@@ -27,13 +28,15 @@ class Trial:
     models: list[FoldModel] = field(default_factory=list)
     power: float = 1.0  # The calibration
     tuned: Settings = field(default_factory=dict)
-    rows: int | None = None  # The size of the sample that it trained on, if it took one
+    sample: Sample | None = None
     cut_short: bool = False
     ended: float = 0.0  # Seconds of searching until then
     number: int = 0  # Its place in the order in which trials ended
 
     @classmethod
-    def of(cls, problem: Problem, workflow: Workflow, results: list[FoldResult], rows: int | None) -> "Trial":
+    def of(
+        cls, problem: Problem, workflow: Workflow, results: list[FoldResult], sample: Sample | None
+    ) -> "Trial":
         predictions, power = np.concatenate([result.predictions for result in results]), 1.0
         if problem.n_classes > 1 and workflow.learner != "constant":
             power = best_power(problem.truth, predictions)
@@ -45,7 +48,7 @@ class Trial:
         }
         seconds = sum(result.seconds for result in results)
         models, cut_short = [result.model for result in results], any(result.cut_short for result in results)
-        return cls(workflow, "ok", seconds, "", predictions, models, power, tuned, rows, cut_short)
+        return cls(workflow, "ok", seconds, "", predictions, models, power, tuned, sample, cut_short)
 
     @cached_property
     def size(self) -> int:

@@ -1,0 +1,75 @@
+"""An estimator's settings, checked and resolved for one search."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from metapick.errors import InputError
+from metapick.knowledge.base import Knowledge
+from metapick.learners.catalogue import catalogue
+from metapick.learners.workflow import Workflow
+from metapick.metrics import Metric, resolve_metric
+from metapick.trials.journal import Journal
+
+DEFAULT_BUDGET = 10.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`own` are the user's extra workflows. A limit that was not set is infinite."""
+
+    deadline: float
+    max_trials: float
+    n_jobs: int | None
+    client: Any
+    metric: Metric
+    workflows: list[Workflow]
+    own: list[Workflow]
+    knowledge: Knowledge
+    ranker: str
+    power: float
+    ensemble: bool
+    cv: Any
+    time_column: Any
+    journal: Journal | None
+    progress: bool
+
+    @classmethod
+    def of(cls, given: Any, task: str) -> "Plan":
+        """The budget starts now."""
+        now = time.monotonic()
+        for name, kind in (("time_budget", Real), ("max_trials", Integral)):
+            if (value := getattr(given, name)) is not None and not (
+                isinstance(value, kind) and float(value) > 0
+            ):
+                what = "a whole number" if kind is Integral else "a number of seconds"
+                raise InputError(f"{name} must be {what} above zero, not {value!r}.")
+        if given.n_jobs is not None and not (isinstance(given.n_jobs, Integral) and given.n_jobs):
+            raise InputError(f"n_jobs must be a whole number other than zero, not {given.n_jobs!r}.")
+        if not isinstance(given.extra_workflows or {}, Mapping):
+            raise InputError("extra_workflows must be a dict from a name to an estimator or a workflow.")
+        own = [Workflow.given(str(name), what) for name, what in (given.extra_workflows or {}).items()]
+        taken = {workflow.name for workflow in own}
+        workflows = [w for w in catalogue(task, given.include, given.exclude) if w.name not in taken]
+        if not workflows and not own:
+            raise InputError(f"include and exclude leave no workflow for {task}.")
+        return cls(
+            deadline=now + (given.time_budget or (math.inf if given.max_trials else DEFAULT_BUDGET)),
+            max_trials=given.max_trials or math.inf,
+            n_jobs=given.n_jobs,
+            client=given.client,
+            metric=resolve_metric(given.metric, task),
+            workflows=workflows,
+            own=own,
+            knowledge=Knowledge.resolve(given.knowledge),
+            ranker=given.ranker,
+            power=given.ranker_power,
+            ensemble=given.ensemble,
+            cv=given.cv,
+            time_column=given.time_column,
+            journal=None if given.journal is None else Journal(given.journal),
+            progress=given.progress,
+        )
