@@ -69,6 +69,18 @@ class WindowedLightGBM:
         self.known += len(labels)
 
 
+class BestPaperLearner:
+    """Runs the paper's learners side by side. The harness keeps the one that did best."""
+
+    def __init__(self, stream):
+        self.stream = _ours(stream, pool="paper", selector="mean")
+        self.observe = self.stream.observe
+
+    def forecast(self, rows):
+        self.stream.forecast(rows)
+        return self.stream.router_.engines[0].history.forecasts[-len(rows) :, :, 0].tolist()
+
+
 def _ours(stream, **settings):
     kind = metapick.StreamRegressor if stream.task == "regression" else metapick.StreamClassifier
     return kind(window=stream.window, block=stream.block, random_state=0, **settings)
@@ -79,6 +91,7 @@ SYSTEMS = {
     "blend-without-advice": partial(_ours, meta_features=[]),
     **{name: partial(_ours, selector=name) for name in ("mlpol", "mean", "blast", "default", "metastream")},
     "blend-on-paper-pool": partial(_ours, pool="paper"),
+    "best-paper-regressor": BestPaperLearner,
     "last-label": LastLabel,
     "arf": RiverForest,
     "arf-with-last-label": partial(RiverForest, with_last_label=True),

@@ -61,6 +61,8 @@ def replay(system, stream, rows=None):
     seconds = time.process_time() - began
     # The first window is every system's warm-up.
     guesses, truth = np.array(predictions[stream.window :], stream.y.dtype), stream.y[stream.window : rows]
+    if guesses.ndim == 2:
+        guesses = guesses[:, np.nanargmin(((guesses - truth[:, None]) ** 2).mean(axis=0))]
     losses = (guesses - truth) ** 2 if stream.task == "regression" else guesses != truth
     return {"losses": losses.astype(float), "speed": rows / seconds}
 
@@ -112,9 +114,10 @@ def time_command(stream):
         usage = os.wait4(process.pid, 0)[2]
     speed = len(stream.y) / (time.perf_counter() - began)
     error = f"NMSE {result['nmse']:.3f}" if "nmse" in result else f"{1 - result['accuracy']:.2%} wrong"
+    covered = f"{result['coverage']:.1%}" if "coverage" in result else ""
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     speeds = f"{result['rows_per_second']:,.0f}", f"{speed:,.0f}"
-    return [stream.name, f"{len(stream.y):,}", error, *speeds, f"{megabytes:.0f}"]
+    return [stream.name, f"{len(stream.y):,}", error, covered, *speeds, f"{megabytes:.0f}"]
 
 
 def main():
@@ -123,12 +126,21 @@ def main():
     parser.add_argument("--results", type=Path, default=Path("stream-results"))
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=["blend", "arf", "last-label"])
     parser.add_argument("--streams", nargs="+", help="only these streams")
+    parser.add_argument("--task", choices=["regression", "classification"], help="only streams of this task")
     parser.add_argument("--rows", type=int, help="stop new runs here; errors are compared on shared rows")
     parser.add_argument("--command", action="store_true", help="time `metapick stream` on each file")
     options = parser.parse_args()
-    streams = read_streams(options.data, options.streams)
+    streams = [one for one in read_streams(options.data, options.streams) if options.task in (None, one.task)]
     if options.command:
-        header = ["Stream", "Rows", "Error", "Rows/s", "Rows/s with start-up", "Peak MB"]
+        header = [
+            "Stream",
+            "Rows",
+            "Error",
+            "In the 90% interval",
+            "Rows/s",
+            "Rows/s with start-up",
+            "Peak MB",
+        ]
         print_markdown(header, [time_command(stream) for stream in streams])
     else:
         compare(streams, options.systems, options.results, options.rows)

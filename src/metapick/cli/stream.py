@@ -42,7 +42,7 @@ def stream(
         str | None, _option("Names each row, so that its label can come later.", "COLUMN", "--id")
     ] = None,
     by: Annotated[str | None, _option("Keep a model for each value of this column.", "COLUMN")] = None,
-    ignore: Annotated[list[str] | None, _option("A column to leave out. Repeats.", "COLUMN")] = None,
+    drop: Annotated[list[str] | None, _option("A column to leave out. Repeats.", "COLUMN")] = None,
     selector: Annotated[
         str | None, _option("blend (default), metastream, default, blast, mean or mlpol.", "NAME")
     ] = None,
@@ -130,7 +130,7 @@ def stream(
     }
     settings = {name: value for name, value in given.items() if value is not None}
     request = Request(
-        target, task, settings, size_of(horizon), id_column, ignore or [], proba, checkpoint, as_json, reading
+        target, task, settings, size_of(horizon), id_column, drop or [], proba, checkpoint, as_json, reading
     )
     request.open_checkpoint(trusted)
     if live:

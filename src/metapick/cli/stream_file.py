@@ -16,6 +16,8 @@ from metapick.cli.tables import check_output
 from metapick.data.files import read_table, write_csv
 from metapick.data.frames import find_column
 from metapick.data.growing import Batch, GrowingEncoder
+from metapick.data.leaks import copies_of_target
+from metapick.data.schema import Schema
 from metapick.data.target import Target, unlabelled
 from metapick.errors import InputError
 from metapick.report import write_report
@@ -29,6 +31,7 @@ from metapick.stream.sizes import Pace, suggest_sizes
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_PAIRS_SHOWN = 15
+_ROWS_FOR_COPIES = 5000
 
 
 def replay_file(
@@ -38,7 +41,13 @@ def replay_file(
         check_output(output, path, request.checkpoint or path)
     table, result = backtest_file(request, path, importance=importance, **replaying)
     if request.checkpoint:
-        checkpoint.save(result.stream, request.checkpoint)
+        # A feed that made this checkpoint keeps its held labels, and its task is now settled.
+        settled: dict[str, Any] = {
+            "task": result.stream.router_.target.task,
+            "trial": None,
+            "trial_labels": [],
+        }
+        checkpoint.save(result.stream, request.checkpoint, request.feed and request.feed | settled)
     if out:
         ids = [find_column(table.columns, request.id)] if request.id else []
         write_csv(out, [_predictions(request, result, table[ids])])
@@ -73,6 +82,7 @@ def backtest_file(
         note(f"{missing.sum():,} rows have no label. They are predicted, but not learned from or scored.")
     batch = Batch.of(X)
     stream = request.resumed or _new_stream(request, batch, y[~missing], importance)
+    _warn_of_copies(X[~missing], y[~missing], stream._started().target.task)
     request.check_outputs(stream._started().target.task)
     protocol = Protocol(request.horizon or 0, table[known] if known else None, step, lookahead, None, missing)
     with _progress(len(X)) as progress:
@@ -101,6 +111,16 @@ def _new_stream(request: Request, batch: Batch, labels: pd.Series, importance: b
     if importance:
         defaults["meta_features"] = ["paper"]
     return request.start(task, **sizes, **defaults)
+
+
+def _warn_of_copies(X: pd.DataFrame, y: pd.Series, task: str) -> None:
+    if X.shape[1]:
+        X, y = (rows.iloc[:: len(y) // _ROWS_FOR_COPIES + 1] for rows in (X, y))
+        schema, target = Schema.infer(X), Target.infer(y, task)
+        for name in copies_of_target(schema.encode(X), schema, target.encode(y), target.n_classes):
+            note(
+                f"Warning: {name!r} gives the target away. Unless it is known in time, pass --drop {name!r}."
+            )
 
 
 def _obvious_time(X: np.ndarray, encoder: GrowingEncoder) -> str | None:

@@ -63,6 +63,7 @@ class Request:
             "task": self.task,
             "id": self.id,
             "horizon": self.horizon,
+            "ignored": self.ignored or None,
         }
         for name, value in asked.items():
             if value is not None and saved.get(name, value) != value:

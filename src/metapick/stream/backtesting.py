@@ -17,7 +17,7 @@ from metapick.stream.plans import Plan, run_apart
 from metapick.stream.results import Backtest
 from metapick.stream.router import COMMON, Router
 from metapick.stream.settings import whole_number
-from metapick.stream.sizes import dates_in, needs_dates, seconds_of
+from metapick.stream.sizes import dates_in, needs_dates, seconds_of, time_order
 
 
 def backtest(
@@ -117,7 +117,7 @@ def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[Pla
     if protocol.lookahead and router.by is not None:
         raise InputError("lookahead works on a single stream. Leave out `by`, or backtest each key alone.")
     twin = replace(router, encoder=copy.deepcopy(router.encoder))
-    order = _time_order(batch, twin.encoder, settings.time)
+    order = time_order(batch, twin.encoder, settings.time)
     batch = batch[order]
     X, keys = twin.encode(batch)
     dates = dates_in(X, twin.encoder, settings.time)
@@ -145,21 +145,6 @@ def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[Pla
         raise InputError(f"A label comes {delay:,} rows late, when its row has expired. Raise max_waiting.")
     labels = checked_labels(router, y, size, never[np.argsort(order)])[order]
     return Plan(batch, labels, due, step, protocol.lookahead), order, keys
-
-
-def _time_order(batch: Batch, encoder: GrowingEncoder, name: str | None) -> np.ndarray:
-    if name is None:
-        return np.arange(batch.size)
-    column = encoder.column(name)
-    if column.kind not in ("date", "number"):
-        raise InputError(f"The time column {column.name!r} must hold dates or numbers.")
-    times = copy.deepcopy(encoder).encode(batch)[:, encoder.columns.index(column)]
-    if len(missing := np.flatnonzero(np.isnan(times))):
-        raise InputError(
-            f"The time column {column.name!r} is empty in {len(missing):,} rows, first in row "
-            f"{missing[0] + 1}. Give each a time, or leave them out."
-        )
-    return np.argsort(times, kind="stable")
 
 
 def _known_dates(known: Any, size: int, like: Batch) -> np.ndarray:

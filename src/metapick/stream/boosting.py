@@ -12,9 +12,12 @@ from metapick.stream.online import Learner
 
 _FEWEST_ROWS = 24
 _ROWS_PER_TREE = 2500
-# The wait between refits, as a share of the rows last fitted. It bounds the cost per row.
-_SHORTEST_WAIT, _LONGEST_WAIT = 0.15, 0.6
 _GAIN_THAT_PAYS = 0.08
+_KEEPING_UP = 1.5
+
+
+def _loss(answers: np.ndarray, rows: Inputs) -> float:
+    return float(np.sum((answers - rows.truth) ** 2))
 
 
 @stored("stream-boosting")
@@ -29,10 +32,13 @@ class Boosting(Learner):
     fitted_rows: int = 0
     rows_since: int = 0
     wait: float = 0.3
+    """Rows between refits, as a share of the rows last fitted."""
 
     rounds: ClassVar[int] = 50
     rate: ClassVar[float] = 0.15
     leaves: ClassVar[int] = 24
+    waits: ClassVar[tuple[float, float]] = 0.15, 0.6
+    """The shortest bounds the cost per row."""
 
     def restart(self, fresh: Inputs) -> None:
         self.model = self.retired = None
@@ -60,11 +66,13 @@ class Boosting(Learner):
 
     def _adjust_wait(self, unseen: Inputs) -> None:
         if self.model and self.retired:
-            new, old = (
-                np.sum((self._answer(m, unseen) - unseen.truth) ** 2) for m in (self.model, self.retired)
-            )
-            factor = 1 / 1.4 if new < (1 - _GAIN_THAT_PAYS) * old else 1.4
-            self.wait = min(max(self.wait * factor, _SHORTEST_WAIT), _LONGEST_WAIT)
+            new, old = (_loss(self._answer(model, unseen), unseen) for model in (self.model, self.retired))
+            factor = 0.5 if self._pays(new, old, unseen) else 1.5
+            self.wait = min(max(self.wait * factor, self.waits[0]), self.waits[1])
+
+    def _pays(self, new: float, old: float, unseen: Inputs) -> bool:
+        """From the losses of the present model and the retired one, on rows that neither has seen."""
+        return new < (1 - _GAIN_THAT_PAYS) * old
 
     def _refit(self, fresh: Inputs) -> None:
         import lightgbm
@@ -107,6 +115,20 @@ class Boosting(Learner):
         )
         booster = lightgbm.train(settings, data, rounds, keep_training_booster=True)
         self.retired, self.model = self.model, LightGBMModel.of(booster)
+
+
+@stored("stream-short-boosting")
+@dataclass
+class ShortBoosting(Boosting):
+    """For the window alone. It is refitted often only while it keeps up with the stream's own answers."""
+
+    rounds: ClassVar[int] = 30
+    rate: ClassVar[float] = 0.22
+    leaves: ClassVar[int] = 14
+    waits: ClassVar[tuple[float, float]] = 0.3, 2.0
+
+    def _pays(self, new: float, old: float, unseen: Inputs) -> bool:
+        return new < min(old, _KEEPING_UP * _loss(unseen.history.answer[unseen.rows], unseen))
 
 
 @stored("stream-lagged-boosting")

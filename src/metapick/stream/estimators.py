@@ -15,7 +15,7 @@ from metapick.data.growing import Batch, with_classes
 from metapick.errors import InputError, MetapickWarning
 from metapick.stream.assembly import assemble, prepare, settle_sizes
 from metapick.stream.router import Router
-from metapick.stream.sizes import USUAL_BLOCK, USUAL_WINDOW
+from metapick.stream.sizes import USUAL_BLOCK, USUAL_WINDOW, time_order
 from metapick.stream.waiting import as_ids
 
 
@@ -97,6 +97,8 @@ class StreamEstimator(BaseEstimator):
         if not batch.size:
             raise InputError("fit needs at least one row. A stream can also start without it.")
         prepare(router, given, batch)
+        order = time_order(batch, router.encoder, router.blank.settings.time)
+        batch, labels = batch[order], labels[order]
         router.target, settings = with_classes(router.target, labels), router.blank.settings
         first = max(batch.size - settings.memory, 0) if self.by is None else 0
         for start in range(first, batch.size, settings.block):

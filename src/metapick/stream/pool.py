@@ -13,14 +13,12 @@ from metapick.data.archive import Foreign, stored
 from metapick.data.growing import GrowingEncoder
 from metapick.errors import InputError, listing
 from metapick.stream.adapters import CLASSIFIERS, REGRESSORS, Incremental, Windowed
-from metapick.stream.boosting import Boosting, LaggedBoosting
+from metapick.stream.boosting import Boosting, LaggedBoosting, ShortBoosting
 from metapick.stream.history import History
 from metapick.stream.inputs import Inputs
 from metapick.stream.layout import Layout, plan_layout
 from metapick.stream.online import Autoregression, LaggedLinear, Learner, Linear, Neighbours, RecentMean
 from metapick.stream.settings import Settings
-
-_GUIDE = "boosting"
 
 
 def _default_learners(settings: Settings) -> dict[str, Learner]:
@@ -29,7 +27,8 @@ def _default_learners(settings: Settings) -> dict[str, Learner]:
         "last_label": RecentMean(1),
         "recent_mean": RecentMean(max(window // 16, 2)),
         "linear": Linear(half_life=window / 3, penalty=2.0),
-        _GUIDE: Boosting(seed, settings.memory),
+        "boosting": Boosting(seed, settings.memory),
+        "short_boosting": ShortBoosting(seed, window),
     }
     if settings.classifies:
         learners["long_linear"] = Linear(half_life=4 * window, penalty=2.0)

@@ -1,5 +1,6 @@
-"""Sizes that are given as durations, or not at all, as numbers of rows."""
+"""The time column: the order that it gives, and sizes that are given as durations or not at all."""
 
+import copy
 import re
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from metapick.data.frames import find_positions
-from metapick.data.growing import GrowingEncoder
+from metapick.data.growing import Batch, GrowingEncoder
 from metapick.errors import InputError
 from metapick.stream.seasons import DAY
 
@@ -42,6 +43,22 @@ def dates_in(X: np.ndarray, encoder: GrowingEncoder, time: str | None) -> np.nda
     """The seconds in the column `time`, or else in the first column of dates; None if it holds no dates."""
     places = range(X.shape[1]) if time is None else find_positions(encoder.names, [time], "X")
     return next((X[:, at] for at in places if encoder.columns[at].kind == "date"), None)
+
+
+def time_order(batch: Batch, encoder: GrowingEncoder, name: str | None) -> np.ndarray:
+    """The positions of the rows in the order of the column `name`; without one, as they stand."""
+    if name is None:
+        return np.arange(batch.size)
+    column = encoder.column(name)
+    if column.kind not in ("date", "number"):
+        raise InputError(f"The time column {column.name!r} must hold dates or numbers.")
+    times = copy.deepcopy(encoder).encode(batch)[:, encoder.columns.index(column)]
+    if len(missing := np.flatnonzero(np.isnan(times))):
+        raise InputError(
+            f"The time column {column.name!r} is empty in {len(missing):,} rows, first in row "
+            f"{missing[0] + 1}. Give each a time, or leave them out."
+        )
+    return np.argsort(times, kind="stable")
 
 
 def needs_dates(name: str) -> InputError:
