@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from metapick.data.views import fit_view
-
-KINDS = ["codes", "native", "tree", "scaled", "ranked"]
+from metapick.data.views import KINDS, fit_view
 
 
 def fitted(kind, X, levels, y, rows=None, units=None):

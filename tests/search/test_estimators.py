@@ -240,3 +240,13 @@ def test_the_best_workflow_exports_as_a_pipeline(name, kind, y, y_new):
 def test_a_wrong_setting_is_named(settings, words):
     with pytest.raises(InputError, match=words):
         AutoClassifier(**settings).fit(X, bought)
+
+
+def test_a_long_tailed_target_gets_workflows_that_take_its_logarithm():
+    price, price_new = np.exp(amount / 2), np.exp(amount_new / 2)
+    search = AutoRegressor(include=["ridge"], max_trials=20, random_state=0)
+    assert not search.fit(X, amount).leaderboard_["workflow"].str.contains("target=log").any()
+    assert search.fit(X, price).best_workflow_.takes_logs
+    assert search.predict(X_new).mean() == pytest.approx(price_new.mean(), rel=0.1)
+    assert search.refit(X, price).score(X_new, price_new) > 0.8
+    assert search.to_pipeline().fit(X, price).score(X_new, price_new) > 0.6

@@ -14,6 +14,7 @@ import numpy as np
 
 from metapick.data.archive import stored
 
+KINDS = ("codes", "native", "tree", "scaled", "ranked")
 ONE_HOT_LIMITS = {"tree": 10, "scaled": 40, "ranked": 40}
 _STATISTICS_CELLS = 4_000_000
 _KNOTS = 32

@@ -125,7 +125,7 @@ def build_knowledge(
         trials = journal.trials()
         done = {trial.workflow.name for trial in trials}
         workflows = [w for w in catalogue(problem.target.task, include, exclude) if w.name not in done]
-        attempts = [Attempt(workflow, cap * 2 / 3, cap) for workflow in workflows]
+        attempts = [Attempt(workflow, cap * 2 / 3, cap) for workflow in workflows if problem.suits(workflow)]
         for trial in _run(problem, attempts, n_jobs, client):
             trials.append(replace(trial, models=[], number=len(trials)))
             journal.add(trials[-1])

@@ -70,6 +70,11 @@ _MODERN = [
     "network(dropout=0.2,bins=6,rate=0.005,decay=0.3)",
     "network(dropout=0.05,bins=16,decay=0.2,effort=3)",
     "network(dropout=0.05,depth=3,effort=3,rate=0.006)",
+    "lightgbm(rate=0.08,leaves=24,leaf=8,columns=few,rows=0.8,l2=1,target=log)",
+    "catboost(target=log)",
+    "network(dropout=0.1,effort=1.5,target=log)",
+    "kernel_ridge(rounds=3,kernel=rbf,width=1.5,view=ranked,target=log)",
+    "ridge(alpha=10,view=ranked,target=log)",
     "mars",
     "ppr",
     "mi+lightgbm(rate=0.05,leaves=12,leaf=8,columns=0.7,rows=0.8,l2=1)",
@@ -106,7 +111,7 @@ def catalogue(
     """The workflows for a task. Each pattern is a portfolio, a learner, a selector, or a name with any `*`."""
     workflows = [Workflow.parse(name) for name in PORTFOLIOS["all"]]
     wanted = _matching(workflows, "all" if include is None else include) - _matching(workflows, exclude or ())
-    return [workflow for workflow in workflows if workflow.name in wanted and task in workflow.traits.tasks]
+    return [workflow for workflow in workflows if workflow.name in wanted and workflow.serves(task)]
 
 
 def _matching(workflows: list[Workflow], patterns: str | Iterable[str]) -> set[str]:

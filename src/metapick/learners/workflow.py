@@ -8,11 +8,13 @@ from typing import Any
 from sklearn.base import clone
 
 from metapick.data.archive import Foreign, stored
+from metapick.data.views import KINDS
 from metapick.errors import InputError, listing
 from metapick.learners.classics import fit_estimator
 from metapick.learners.registry import LEARNERS, SELECTORS, Learner
 from metapick.learners.training import Fitted, Settings, Training
 
+_TARGET_SETTINGS = {"target", "factor"}  # Every learner has these
 _NAME = re.compile(r"(?:(\w+)\+)?(\w+)(?:\((.*)\))?")
 
 
@@ -32,9 +34,13 @@ class Workflow:
             raise InputError(f"There is no selector {self.selector!r}. Choose from {listing(SELECTORS)}.")
         if self.estimator is None and self.learner not in LEARNERS:
             raise InputError(f"There is no learner {self.learner!r}. Choose from {listing(LEARNERS, 30)}.")
-        if unknown := self.settings.keys() - self.traits.defaults.keys():
+        if unknown := self.settings.keys() - self.traits.defaults.keys() - _TARGET_SETTINGS:
             known = listing(self.traits.defaults, 30)
             raise InputError(f"{self.learner} has no setting {listing(sorted(unknown))}; it has {known}.")
+        if self.settings.get("view", "tree") not in KINDS or self.settings.get("target", "log") != "log":
+            raise InputError(
+                f"In {self.name}, view must be one of {listing(KINDS)}, and target can only be log."
+            )
 
     @classmethod
     def parse(cls, name: str) -> "Workflow":
@@ -75,6 +81,13 @@ class Workflow:
     @property
     def view(self) -> str:
         return self.all_settings["view"]
+
+    @property
+    def takes_logs(self) -> bool:
+        return self.settings.get("target") == "log"
+
+    def serves(self, task: str) -> bool:
+        return task in self.traits.tasks and (task == "regression" or not self.takes_logs)
 
     def with_settings(self, settings: Settings) -> "Workflow":
         """The same workflow under the same name, with some settings fixed."""

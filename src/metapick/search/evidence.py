@@ -27,6 +27,7 @@ class Estimate:
     low: float
     high: float
     constant: float
+    lower_is_better: bool
 
 
 @stored("validation")
@@ -96,7 +97,8 @@ def estimate_of(problem: Problem, predictions: np.ndarray, metric: Metric, block
         low, high = np.clip(
             [low, high], -np.inf if metric.name == "r2" else 0, np.inf if metric.lower_is_better else 1
         )
-    return Estimate(score, float(low), float(high), metric.score(truth, np.array(truth.constant())))
+    constant = metric.score(truth, np.array(truth.constant()))
+    return Estimate(score, float(low), float(high), constant, metric.lower_is_better)
 
 
 def _score_without(problem: Problem, predictions: np.ndarray, metric: Metric, left_out: np.ndarray) -> float:

@@ -78,4 +78,8 @@ def _estimator(workflow: Workflow, shape: Shape) -> Any:
         )
     if shape.n_classes:
         return estimator
-    return compose.TransformedTargetRegressor(estimator, transformer=preprocessing.StandardScaler())
+    scaling = preprocessing.StandardScaler()
+    if workflow.takes_logs:
+        logs = preprocessing.FunctionTransformer(np.arcsinh, np.sinh)
+        scaling = make_pipeline(preprocessing.RobustScaler(with_centering=False), logs, scaling)
+    return compose.TransformedTargetRegressor(estimator, transformer=scaling)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from metapick.errors import InputError
+from metapick.errors import InputError, listing
 from metapick.knowledge.base import Knowledge
 from metapick.learners.catalogue import catalogue
 from metapick.learners.workflow import Workflow
@@ -52,6 +52,8 @@ class Plan:
         if not isinstance(given.extra_workflows or {}, Mapping):
             raise InputError("extra_workflows must be a dict from a name to an estimator or a workflow.")
         own = [Workflow.given(str(name), what) for name, what in (given.extra_workflows or {}).items()]
+        if unfit := [workflow.name for workflow in own if not workflow.serves(task)]:
+            raise InputError(f"The extra workflow {listing(unfit)} cannot do {task}.")
         taken = {workflow.name for workflow in own}
         workflows = [w for w in catalogue(task, given.include, given.exclude) if w.name not in taken]
         if not workflows and not own:

@@ -57,6 +57,7 @@ class Outcome:
 
 def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
     """Ctrl-C ends the trials early, and the outcome says so; the caller passes it on."""
+    plan = replace(plan, workflows=list(filter(problem.suits, plan.workflows)) or plan.workflows)
     run_times = RunTimes(plan.knowledge, problem.target.task)
     _split(problem, groups, plan, run_times)
     record = Record(problem, oriented(plan.metric, problem.truth), plan.journal, plan.own + plan.workflows)

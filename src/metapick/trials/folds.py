@@ -5,7 +5,7 @@ import time
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +20,7 @@ from metapick.learners.training import Fitted, Rows, Settings, Training
 from metapick.learners.workflow import Workflow
 from metapick.trials.problem import Problem
 from metapick.trials.sampling import Sample, screen_columns
+from metapick.trials.scaling import TargetScale
 
 _CACHED_BYTES = 200e6
 
@@ -31,15 +32,14 @@ class FoldModel:
 
     view: View | None  # None for a model that takes the user's table itself
     model: Model
-    offset: float = 0.0
-    scale: float = 1.0
+    scale: TargetScale = field(default_factory=TargetScale)
     classes: np.ndarray | None = None  # Those that the training rows held
     floors: np.ndarray | None = None  # Added to every class's probability, so that none is ruled out
 
     def predict(self, encoded: Any, model: Model | None = None) -> np.ndarray:
         answers = (model or self.model).predict(encoded)
         if self.floors is None:
-            return answers * self.scale + self.offset
+            return self.scale.back(answers)
         probabilities = np.tile(self.floors, (len(answers), 1))
         probabilities[:, self.classes] += answers
         return probabilities / probabilities.sum(axis=1, keepdims=True)
@@ -106,6 +106,11 @@ class FoldRunner:
         predictions = model.predict(X_valid, fitted.predictor) if len(fold.valid) else np.empty(0)
         if not np.isfinite(predictions).all():
             raise ValueError("Some predictions are not finite.")
+        if model.scale.knee and len(predictions):
+            truth = problem.truth_of(fold.valid)
+            ratio = np.clip(truth.mean(truth.y) / (truth.mean(predictions) or 1.0), 0.8, 1.5)
+            model.scale.factor = fitted.tuned["factor"] = float(ratio * model.scale.factor)
+            predictions *= ratio
         seconds = self.clock() - started + selection.seconds
         return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection)
 
@@ -154,7 +159,8 @@ class FoldRunner:
         y, n_classes, blank = self.problem.y[rows], self.problem.n_classes, Constant(np.zeros(0))
         if not n_classes:
             # A user's estimator may need the target as it is, for instance positive.
-            return FoldModel(view, blank, *(() if workflow.estimator else (y.mean(), y.std() or 1.0)))
+            scale = TargetScale() if workflow.estimator else TargetScale.of(y, workflow.takes_logs)
+            return FoldModel(view, blank, replace(scale, factor=workflow.all_settings.get("factor", 1.0)))
         classes = np.unique(y)
         floors = np.full(n_classes, 0.5 / len(y))
         floors[classes] = 0.004 / n_classes if workflow.traits.votes else 1e-7
@@ -163,7 +169,7 @@ class FoldRunner:
     def _rows(self, model: FoldModel, X: Any, rows: np.ndarray) -> Rows:
         y, weights = self.problem.y[rows], self.problem.weights
         if model.classes is None:
-            y = (y - model.offset) / model.scale
+            y = model.scale.forward(y)
         else:
             known = np.flatnonzero(np.isin(y, model.classes))
             if len(known) < len(y):

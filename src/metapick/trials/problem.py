@@ -11,7 +11,9 @@ from metapick.data.frames import as_frame
 from metapick.data.splits import Fold, strata_of
 from metapick.data.target import Target
 from metapick.learners.training import Shape
+from metapick.learners.workflow import Workflow
 from metapick.metrics import Truth
+from metapick.trials.scaling import has_long_tail
 
 
 @dataclass
@@ -53,6 +55,13 @@ class Problem:
         weights = None if self.weights is None else self.weights[rows]
         positive = self.target.positive or 0
         return Truth(self.y[rows], weights, self.target.classes, positive, lambda: self.table_rows(rows))
+
+    def suits(self, workflow: Workflow) -> bool:
+        return not workflow.takes_logs or self._has_long_tail
+
+    @cached_property
+    def _has_long_tail(self) -> bool:
+        return has_long_tail(self.y)
 
     def counted(self, rows: np.ndarray) -> np.ndarray:
         """A row without weight takes no part in anything."""
