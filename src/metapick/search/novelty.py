@@ -10,7 +10,6 @@ from metapick.data.frames import as_frame
 from metapick.data.values import is_missing
 from metapick.errors import listing
 from metapick.search.model import TableModel
-from metapick.search.reference import has_range
 
 
 def far_rows(model: TableModel, X: Any, features: np.ndarray | None = None) -> pd.DataFrame:
@@ -20,11 +19,8 @@ def far_rows(model: TableModel, X: Any, features: np.ndarray | None = None) -> p
     frame = as_frame(X)
     places = schema.locate(frame.columns.tolist())
     firsts = np.cumsum([0, *(len(column.feature_names) for column in schema.used)])
-    width = reference.high - reference.low
-    # The model ignores a column that never varied, so no value there can mislead it.
-    slack = np.where(has_range(schema) & (width > 0), reference.margin * width, np.inf)
-    below, above = features < reference.low - slack, features > reference.high + slack
-    nominal = np.zeros(len(slack), bool)
+    below, above = features < reference.low - reference.margin, features > reference.high + reference.margin
+    nominal = np.zeros(features.shape[1], bool)
     nominal[firsts[:-1]] = [column.kind in ("category", "boolean") for column in schema.used]
     unknown = np.isnan(features) & (nominal & reference.closed)
     found = []

@@ -13,6 +13,7 @@ _READ_ROWS, _READ_CELLS = 50_000, 600_000
 _ALARMS = 0.005
 # However orderly the training rows, a value must pass their range by this share of its width.
 _LEAST_MARGIN = 0.25
+_GROSS = 4
 
 
 @stored("reference")
@@ -23,7 +24,7 @@ class Reference:
     rows: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    margin: float  # How many widths of the range a value may lie beyond it
+    margin: np.ndarray  # How far beyond the range a value may lie; infinite where there is no range
     closed: np.ndarray  # New categories are so rare that one is worth a notice
 
     @classmethod
@@ -37,13 +38,14 @@ class Reference:
             codes = columns[at][~np.isnan(columns[at])].astype(np.intp)
             closed[at] = np.count_nonzero(np.bincount(codes) == 1) <= allowed
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
-        ranged = has_range(schema) & (low < high)
-        margin = _margin(columns[ranged], low[ranged], high[ranged], allowed)
+        # The model ignores a column that never varied, so no value there can mislead it.
+        ranged, margin = _has_range(schema) & (low < high), np.full(len(columns), np.inf)
+        margin[ranged] = _margin(columns[ranged], low[ranged], high[ranged], allowed) * (high - low)[ranged]
         rows = _spread_sample(sample, min(_KEPT_ROWS, _KEPT_CELLS // features.shape[1]))
         return cls(rows, low, high, margin, closed)
 
 
-def has_range(schema: Schema) -> np.ndarray:
+def _has_range(schema: Schema) -> np.ndarray:
     """Marks the features that measure something: a number, or a date's place in time."""
     return np.array(
         [
@@ -61,7 +63,7 @@ def _spread_sample(rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def _margin(columns: np.ndarray, low: np.ndarray, high: np.ndarray, allowed: int) -> float:
-    """The margin that only `allowed` rows pass, when each is held against the range of all the others.
+    """The margin, in widths of the range, that only `allowed` rows pass when each is held against the rest.
 
     So tables with many columns or long tails get a wide one. Overwrites `columns`.
     """
@@ -73,4 +75,6 @@ def _margin(columns: np.ndarray, low: np.ndarray, high: np.ndarray, allowed: int
         columns[each, holder] = end
         width = np.abs(runner_up - other_end)
         np.fmax.at(excess, holder, np.abs(end - runner_up) / np.where(width > 0, width, np.inf))
-    return max(_LEAST_MARGIN, float(np.sort(excess)[-min(allowed, len(excess))]))
+    strict, loose = np.sort(excess)[-np.minimum([allowed, 3 * allowed], len(excess))]
+    # A few gross errors among the training rows must not blunt the check for every column.
+    return max(_LEAST_MARGIN, float(min(strict, _GROSS * loose)))
