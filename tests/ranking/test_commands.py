@@ -68,6 +68,12 @@ def test_evaluate_writes_a_plot_and_curves(file, tmp_path):
     assert curves.groupby("method")["mean"].is_monotonic_decreasing.all()
 
 
+def test_evaluate_writes_a_report_and_shows_in_a_notebook(file, simulated, tmp_path):
+    run(evaluate_command, file, "--method", "pruned", "--report", tmp_path / "report.html")
+    assert "pruned" in (tmp_path / "report.html").read_text()
+    assert "pruned" in evaluate(simulated(4), ["pruned"])._repr_html_()
+
+
 def test_plots_show_the_losses_and_keep_labels_as_text(simulated):
     evaluation = evaluate(simulated(6), ["ar"], portfolios={r"$\bad$": ["w0a", "w1a"], "_": ["w2a"]})
     figure = plot_losses(evaluation, top_n=2)
@@ -79,7 +85,7 @@ def test_plots_show_the_losses_and_keep_labels_as_text(simulated):
 
 def test_evaluate_refuses_to_overwrite_its_input_or_guess_a_format(file):
     before = file.read_bytes()
-    with pytest.raises(InputError, match="is an input"):
+    with pytest.raises(InputError, match="an input"):
         run(evaluate_command, file, "--curves", file)
     with pytest.raises(InputError, match="Cannot draw"):
         run(evaluate_command, file, "--plot", file)

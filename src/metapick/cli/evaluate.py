@@ -9,6 +9,7 @@ import typer
 from metapick.cli import ranking_input as shared
 from metapick.cli.output import JsonFlag, print_json, print_table, say
 from metapick.cli.reading import with_read_options
+from metapick.cli.tables import check_output
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError
 
@@ -62,6 +63,7 @@ def evaluate(
     curves: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the loss-time curves to a CSV file.")
     ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")] = None,
     json: JsonFlag = False,
     *,
     reading: ReadOptions,
@@ -74,8 +76,13 @@ def evaluate(
     """
     from metapick.data.files import write_csv
     from metapick.ranking import evaluation as replays
+    from metapick.report import write_report
 
-    _check_outputs(plot, curves, [results, features])
+    if plot:
+        from metapick.report.loss_curves import plot_format
+
+        plot_format(plot)
+    _check_outputs(list(filter(None, (plot, curves, report))), list(filter(None, (results, features))))
     known = shared.read_results(results, reading, task, metric, lower_is_better, features)
     portfolios = None
     if portfolio:
@@ -102,22 +109,19 @@ def evaluate(
         save_figure(plot_losses(evaluation, median=median, top_n=top_n), plot)
     if curves:
         write_csv(curves, [evaluation.curve_table(_CURVE_POINTS)])
+    if report:
+        write_report(evaluation, report)
     if json:
         print_json(summary)
     else:
         _print_summary(summary, evaluation)
 
 
-def _check_outputs(plot: Path | None, curves: Path | None, inputs: list[Path | None]) -> None:
-    if plot:
-        from metapick.report.loss_curves import plot_format
-
-        plot_format(plot)
-    for output in filter(None, (plot, curves)):
-        if not output.parent.is_dir():
-            raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
-        if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-            raise InputError(f"{output} is an input. Write to another file.")
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    for output in outputs:
+        check_output(output, *inputs)
+    if len({output.resolve() for output in outputs}) < len(outputs):
+        raise InputError("--plot, --curves and --report each need a file of their own.")
 
 
 def _summary(evaluation: "Evaluation", tests: list[int]) -> dict[str, dict[str, Any]]:

@@ -52,6 +52,11 @@ class Evaluation:
             tables.append(pd.DataFrame({"method": method, "seconds": seconds, **summary}))
         return pd.concat(tables, ignore_index=True)
 
+    def _repr_html_(self) -> str:
+        from metapick.report import notebook_html
+
+        return notebook_html(self)
+
 
 def evaluate(
     results: Results | pd.DataFrame,
