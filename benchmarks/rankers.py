@@ -17,7 +17,7 @@ from metapick.ranking.rankers import RANKERS
 from metapick.ranking.results import Results
 from metapick.ranking.table import results_of
 
-POWERS = {"0": 0.0} | {f"1/{2**n}": 1 / 2**n for n in range(8, 0, -1)} | {"1": 1.0}
+POWERS = {"0": 0.0} | {f"1/{2**n}": 1 / 2**n for n in range(8, 0, -1)} | {"1": 1.0, "2": 2.0, "4": 4.0}
 OBOE = {"t_min": 0.1, "t_max": 100, "baseline": 0.5}
 SHIPPED = (("classification", "accuracy"), ("classification", "log_loss"), ("regression", "rmse"))
 
