@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metapick.cli.output import JsonFlag, note, print_json, say
+from metapick.cli.ranking_input import PowerOption, parse_power
 from metapick.cli.reading import with_read_options
 from metapick.cli.tables import (
     ExcludeOption,
@@ -94,6 +95,7 @@ def fit(
     ranker: Annotated[
         str, typer.Option(metavar="NAME", help="How to choose the next workflow.")
     ] = "adaptive",
+    power: PowerOption = "1/64",
     knowledge: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="A knowledge base of your own, to use too.")
     ] = None,
@@ -169,6 +171,7 @@ def fit(
         extra_workflows={name: name for name in add or ()},
         ensemble=not single,
         ranker=ranker,
+        ranker_power=parse_power(power),
         knowledge=knowledge if shipped else Knowledge.load(knowledge),
         journal=trials.folder,
         keep=kept,

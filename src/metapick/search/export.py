@@ -81,5 +81,7 @@ def _estimator(workflow: Workflow, shape: Shape) -> Any:
     scaling = preprocessing.StandardScaler()
     if workflow.takes_logs:
         logs = preprocessing.FunctionTransformer(np.arcsinh, np.sinh)
-        scaling = make_pipeline(preprocessing.RobustScaler(with_centering=False), logs, scaling)
+        scaling = make_pipeline(
+            preprocessing.RobustScaler(with_centering=False, quantile_range=(0, 25)), logs, scaling
+        )
     return compose.TransformedTargetRegressor(estimator, transformer=scaling)
