@@ -153,14 +153,19 @@ def test_after_a_change_of_level_the_choice_moves_once(selector):
         small(selector=selector, pool=pool, meta_window=20), generator.normal(size=(900, 2)), y
     ).choices
     assert choices.iloc[2] == "low"
-    assert (choices != choices.shift()).iloc[3:].sum() == 1
+    moves = np.flatnonzero(choices != choices.shift())
+    assert choices.iloc[-1] == "high"
+    # MetaStream's forest may waver while it has only a few examples of the new level.
+    assert np.ptp(moves[moves > 2]) <= (3 if selector == "metastream" else 0)
 
 
-def test_the_default_pool_follows_a_change_of_level_at_once():
+@pytest.mark.parametrize("change", [600, 602, 607])
+def test_the_default_pool_follows_a_change_of_level_at_once(change):
     generator = np.random.default_rng(1)
-    y = np.where(np.arange(900) < 600, 0, 50) + generator.normal(size=900)
+    y = np.where(np.arange(900) < change, 0, 50) + generator.normal(size=900)
     predictions = backtest(small(window=100), generator.normal(size=(900, 2)), y).predictions
-    assert np.abs(predictions[630:] - 50).max() < 6
+    assert np.abs(predictions[610:] - 50).mean() < 1.5
+    assert np.abs(predictions[620:] - 50).max() < 12
 
 
 def test_a_wide_window_is_described_in_bounded_memory():

@@ -89,7 +89,7 @@ def test_on_a_random_walk_blend_is_as_good_as_the_last_label():
     result = backtest(
         small(window=200), generator.normal(size=(3000, 3)), generator.normal(size=3000).cumsum()
     )
-    assert result.scores["nmse"] < 1.06 * result.learner_scores["last_label"]
+    assert result.scores["nmse"] < 1.04 * result.learner_scores["last_label"]
 
 
 def test_pandas_polars_and_dicts_give_the_same_answers():

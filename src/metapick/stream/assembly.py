@@ -94,7 +94,7 @@ def _settings(given: dict[str, Any], classifies: bool, seed: int, pace: Pace | N
 
 def _engine(given: dict[str, Any], settings: Settings) -> Engine:
     pool = Pool.of(given["pool"], settings)
-    selector = _selector(given, settings, len(pool.names))
+    selector = _selector(given, settings, pool.names)
     features = given["meta_features"]
     if features is None:
         features = _USUAL_FEATURES.get(given["selector"], []) if isinstance(given["selector"], str) else []
@@ -111,17 +111,17 @@ def _coverage(share: Any) -> float:
     return float(share)
 
 
-def _selector(given: dict[str, Any], settings: Settings, n_learners: int) -> Selector:
+def _selector(given: dict[str, Any], settings: Settings, learners: list[str]) -> Selector:
     name, model = given["selector"], _meta_model(given, settings)
     if isinstance(name, Selector):
         return copy.deepcopy(name)
     selectors = {
-        "blend": Blend.of(model, n_learners, settings.window),
+        "blend": Blend.of(model, learners, settings.window),
         "metastream": MetaStream(model),
         "default": Majority(),
         "blast": Blast(max(settings.window // settings.block, 1)),
         "mean": Mean(),
-        "mlpol": MLpol(np.zeros(n_learners), np.zeros(n_learners)),
+        "mlpol": MLpol(np.zeros(len(learners)), np.zeros(len(learners))),
     }
     return selectors[one_of("selector", name, SELECTORS)]
 

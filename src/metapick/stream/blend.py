@@ -16,6 +16,8 @@ _HALF_LIVES_IN_WINDOWS = np.array([0.12, 3.0])
 _SHORT_SHARE = 0.3
 _NEXT_REACH_SHARE, _OTHER_REACH_SHARE = 0.4, 0.05
 _RIDGE = 0.03
+# Another learner must be clearly better than repeating the last label before it takes that one's weight.
+_LAST_LABEL_RIDGE = -0.1
 
 
 @stored("selector-blend")
@@ -25,13 +27,16 @@ class Blend(Selector):
 
     model: MetaModel
     decays: np.ndarray
+    ridges: np.ndarray
+    """For each expert, the share that is added to its squared error."""
     products: np.ndarray
     """Discounted means of products of errors: short and long memory, reach, expert, expert."""
 
     @classmethod
-    def of(cls, model: MetaModel, n_learners: int, window: int) -> "Blend":
+    def of(cls, model: MetaModel, learners: list[str], window: int) -> "Blend":
         decays = 0.5 ** (1 / np.maximum(_HALF_LIVES_IN_WINDOWS * window, 8))
-        return cls(model, decays, np.zeros((2, N_REACHES, n_learners + 1, n_learners + 1)))
+        ridges = np.array([_LAST_LABEL_RIDGE if name == "last_label" else _RIDGE for name in [*learners, ""]])
+        return cls(model, decays, ridges, np.zeros((2, N_REACHES, len(ridges), len(ridges))))
 
     def advise(self, features: np.ndarray, metadata: MetaData) -> Advice:
         if not self.model.models:
@@ -44,7 +49,7 @@ class Blend(Selector):
         self.model.review(metadata)
 
     def weigh(self, rows: Answered) -> np.ndarray:
-        return _weigh(self.products, rows.forecasts, rows.advice, rows.ahead)
+        return _weigh(self.products, self.ridges, rows.forecasts, rows.advice, rows.ahead)
 
     def learn(self, rows: Answered, answers: np.ndarray, truth: np.ndarray) -> None:
         _remember(self.products, self.decays, rows.forecasts, rows.advice, rows.ahead, answers, truth)
@@ -90,7 +95,9 @@ def _remember(
 
 
 @njit(cache=True)
-def _weigh(products: np.ndarray, forecasts: np.ndarray, advice: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+def _weigh(
+    products: np.ndarray, ridges: np.ndarray, forecasts: np.ndarray, advice: np.ndarray, ahead: np.ndarray
+) -> np.ndarray:
     n_rows, count = advice.shape
     out, weights = np.zeros((n_rows, count)), np.zeros(count + 1)
     present, last_reach = np.ones(count + 1, np.bool_), -1
@@ -101,14 +108,14 @@ def _weigh(products: np.ndarray, forecasts: np.ndarray, advice: np.ndarray, ahea
             changed, present[at] = changed or answered != present[at], answered
             mass += advice[row, at] * answered
         if changed or reach != last_reach:
-            weights, last_reach = least_error_weights(_pooled(products, reach), present), reach
+            weights, last_reach = least_error_weights(_pooled(products, ridges, reach), present), reach
         for at in range(count):
             out[row, at] = weights[at] + weights[count] * advice[row, at] / mass
     return out
 
 
 @njit(cache=True)
-def _pooled(products: np.ndarray, reach: int) -> np.ndarray:
+def _pooled(products: np.ndarray, ridges: np.ndarray, reach: int) -> np.ndarray:
     """Both memories, and a little of the other reaches to steady a thin record."""
     size = products.shape[2]
     pooled = np.zeros((size, size))
@@ -119,7 +126,7 @@ def _pooled(products: np.ndarray, reach: int) -> np.ndarray:
                 short, long = products[0, near, one, other], products[1, near, one, other]
                 pooled[one, other] += share * (_SHORT_SHARE * short + (1 - _SHORT_SHARE) * long)
     for one in range(size):
-        pooled[one, one] *= 1 + _RIDGE
+        pooled[one, one] *= 1 + ridges[one]
     return pooled
 
 
@@ -148,11 +155,19 @@ def least_error_weights(products: np.ndarray, present: np.ndarray) -> np.ndarray
                 taker = at
         gap = slopes[giver] - slopes[taker]
         curve = products[giver, giver] + products[taker, taker] - 2 * products[giver, taker]
-        if not (gap > 1e-4 * scale and curve > 0):
+        if not gap > 1e-4 * scale:
             break
-        moved = min(gap / curve, weights[giver])
+        moved = min(gap / curve, weights[giver]) if curve > 0 else weights[giver]
         weights[giver] -= moved
         weights[taker] += moved
         for other in range(size):
             slopes[other] += moved * (products[taker, other] - products[giver, other])
+    # A negative ridge can leave a dip beside the lowest point, which is then a single expert.
+    reached = 0.0
+    for at in range(size):
+        reached += weights[at] * slopes[at]
+    for at in range(size):
+        if present[at] and products[at, at] == scale < reached:
+            weights = np.zeros(size)
+            weights[at] = 1.0
     return weights

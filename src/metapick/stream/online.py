@@ -1,7 +1,7 @@
 """The learners of a pool that take in each label in microseconds."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numba import njit
@@ -13,6 +13,7 @@ from metapick.stream.least_squares import LeastSquares
 
 _HALF_LIVES_THAT_MATTER = 6
 _LONGEST_ROLL = 2048
+_ROOM = 0.2
 
 
 class Learner:
@@ -71,11 +72,14 @@ class Linear(Learner):
             return None
         scores = self.fit.predict(self._design(rows))
         if not rows.classifies:
-            return rows.unscaled(scores)
+            return rows.unscaled(np.clip(scores, *self._limits(rows)))
         # At this temperature, least squares on two classes gives the discriminant's probabilities.
         temperature = max(self.fit.noise / max(scores.shape[1] - 1, 1), 0.02)
         odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def _limits(self, rows: Inputs) -> tuple[Any, Any]:
+        return -np.inf, np.inf
 
     def _design(self, rows: Inputs) -> np.ndarray:
         return rows.attributes
@@ -91,6 +95,12 @@ class LaggedLinear(Linear):
 
     stage: ClassVar[int] = 2
     advisers: list[int] = field(default_factory=list)
+
+    def _limits(self, rows: Inputs) -> tuple[Any, Any]:
+        """Near what its inputs say. After a jump in the label, old slopes on huge residuals would overshoot."""
+        said = np.concatenate([rows.opinions(self.advisers)[:, :, 0], rows.past[:, : lags.N_LAGS]], axis=1)
+        low, high = said.min(axis=1, keepdims=True), said.max(axis=1, keepdims=True)
+        return low - _ROOM * (high - low), high + _ROOM * (high - low)
 
     def _design(self, rows: Inputs) -> np.ndarray:
         opinions = rows.opinions(self.advisers)[:, :, : rows.past.shape[1] // lags.N_LAGS]
@@ -123,7 +133,7 @@ class Autoregression(Linear):
         drive = attributes @ slopes[:width] + guide[-count:] * slopes[width] + self.fit.intercepts[0]
         # An unstable fit must not run away.
         low, high = series[:, 0].min(), series[:, 0].max()
-        room = (high - low) * (0.1 if self.logarithm else 0.5)
+        room = (high - low) * _ROOM / (2 if self.logarithm else 1)
         rolled, periods = series.copy(), rows.layout.periods
         lags.roll_forward(
             rolled, rows.clock, periods, guide, drive, slopes[width + 1 :], low - room, high + room

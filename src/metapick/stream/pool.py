@@ -37,7 +37,7 @@ def _default_learners(settings: Settings) -> dict[str, Learner]:
         learners["autoregression"] = Autoregression(half_life=4 * window, penalty=5.0)
         learners["short_autoregression"] = Autoregression(half_life=window / 2, penalty=5.0)
         learners["log_autoregression"] = Autoregression(half_life=2 * window, penalty=2.0, logarithm=True)
-    learners["lagged_linear"] = LaggedLinear(half_life=3 * window, penalty=10.0)
+    learners["lagged_linear"] = LaggedLinear(half_life=1.5 * window, penalty=4.0)
     learners["lagged_boosting"] = LaggedBoosting(seed, settings.memory)
     return learners
 
