@@ -195,7 +195,7 @@ def fit(
         trials.delete()
     page = f"{out}.html" if report and out.is_file() else None
     if not as_json:
-        for remark in model.notes_:
+        for remark in model.cautions_ + model.notes_:
             say(remark)
         print_leaderboard(model, top)
         say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if page else ""))

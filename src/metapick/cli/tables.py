@@ -30,7 +30,7 @@ def check_output(out: Path, *inputs: Path) -> None:
         problem = "it is a folder" if out.is_dir() else f"the folder {out.parent} does not exist"
         raise InputError(f"Cannot write {out}: {problem}.")
     if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is also an input, and would be overwritten. Choose another --out.")
+        raise InputError(f"{out} is also an input, and would be overwritten. Choose another name.")
 
 
 def load_model(path: Path, trusted: bool) -> Any:
@@ -60,6 +60,7 @@ def search_summary(model: Any) -> dict[str, Any]:
         "estimate": vars(model.estimate_),
         "validation_score": model.validation_score_,
         "best_workflow": model.best_workflow_.name,
+        "cautions": model.cautions_,
         "notes": model.notes_,
         "leaderboard": plain(model.leaderboard_.to_dict("records")),
     }

@@ -118,7 +118,7 @@ def fit_view(
         view = View(kind, numeric, centre, scale, knots, numeric[:0], [])
         return view, view.transform(X, rows)
     flagged = numeric[(counts > 0) & (counts < 0.99 * len(sample))]
-    targets = _target_columns(y)
+    targets = target_columns(y)
     tables = [_category_table(kind, at, _codes(X[rows, at]), levels[at], targets) for at in columns[nominal]]
     view = View(kind, numeric, centre, scale, knots, flagged, tables)
     encoded = view.transform(X, rows)
@@ -130,7 +130,7 @@ def fit_view(
     return view, encoded
 
 
-def _target_columns(y: np.ndarray) -> np.ndarray:
+def target_columns(y: np.ndarray) -> np.ndarray:
     """What is averaged by category: the number, or an indicator of each common class; standardised."""
     targets = y[:, None]
     if y.dtype.kind == "i" and np.ptp(y) > 1:

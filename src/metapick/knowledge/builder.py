@@ -61,8 +61,8 @@ def find_tables(folder: PathLike, target: str | None = None, skip: Iterable[str]
     if (folder / MANIFEST).exists():
         manifest = read_table(folder / MANIFEST).rename(columns=str.lower).astype(object)
         find_column(manifest.columns, "name", source=folder / MANIFEST)
-        facts = {str(row["name"]): row.dropna() for _, row in manifest.iterrows()}
-        sources = [_described(source, facts.get(source.name, {})) for source in sources]
+        facts = {str(row["name"]).casefold(): row.dropna() for _, row in manifest.iterrows()}
+        sources = [_described(source, facts.get(source.name.casefold(), {})) for source in sources]
     skipped = {name.strip() for name in skip}
     sources = [source for source in sources if source.name not in skipped]
     if not sources:
@@ -86,7 +86,7 @@ def problem_of(source: Source, reading: ReadOptions = DEFAULT_OPTIONS) -> Proble
     )
     frame = frame[~unlabelled(frame[column])]
     y = frame.pop(column)
-    schema, target = Schema.infer(frame), Target.infer(y, source.task)
+    schema, target = Schema.infer(frame), Target.infer(y, source.task and source.task.lower())
     X = schema.encode(frame)
     problem = Problem(X, schema.levels, target.encode(y), target, units_of(X))
     needed = math.ceil(_FOLDS * _ENOUGH_VALIDATION_ROWS / len(X))

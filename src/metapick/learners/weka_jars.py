@@ -76,7 +76,7 @@ def _started_jpype() -> Any:
     try:
         import jpype
     except ImportError as error:
-        raise WekaMissingError("Weka needs JPype. Run `pip install 'metapick[weka]'`.") from error
+        raise WekaMissingError("Weka needs JPype. Install metapick with its extra `weka`.") from error
     if not jpype.isJVMStarted():
         try:
             jpype.startJVM(*_JAVA_OPTIONS, interrupt=False)

@@ -36,7 +36,7 @@ from metapick.trials.problem import Problem
 
 KIND, FORMAT_VERSION = "table model", 1
 _FACTS = ("validation_score_", "metric_", "best_workflow_", "n_rows_", "target_name_")
-_EVIDENCE = ("estimate_", "validation_", "experience_", "findings_")
+_EVIDENCE = ("estimate_", "validation_", "experience_", "findings_", "cautions_")
 
 
 class AutoEstimator(BaseEstimator):
@@ -71,6 +71,7 @@ class AutoEstimator(BaseEstimator):
     validation_score_ : the ensemble's out-of-fold score. The search chose by it, so it is flattered.
     metric_ : the name of the metric.
     best_workflow_ : the best single workflow.
+    cautions_ : signs that the table flatters any model: a column that nearly gives the target, or time order.
     notes_ : what was done to the data.
     """
 
@@ -125,7 +126,7 @@ class AutoEstimator(BaseEstimator):
         schema, problem = self._prepare(X, y, sample_weight, groups)
         reference = Reference.of(problem.X, schema)
         with threadpool_limits(1):  # The cores are the workers'
-            outcome = run_search(problem, groups, plan)
+            outcome = run_search(problem, schema, groups, plan)
         record, blend, best = outcome.record, outcome.blend, outcome.record.finished[0]
         validation = outcome.validation
         errors = None if problem.n_classes else ErrorBands.of(validation.y, validation.predictions)
@@ -137,7 +138,7 @@ class AutoEstimator(BaseEstimator):
         self.validation_score_, self.metric_ = blend.score, record.metric.name
         self.best_workflow_, self.n_rows_ = best.workflow.with_settings(best.tuned), len(problem.y)
         self.target_name_ = str(y.name) if getattr(y, "name", None) else None
-        self.findings_ = record.findings
+        self.findings_, self.cautions_ = record.findings, outcome.cautions
         if outcome.interrupted:
             raise KeyboardInterrupt
         return self

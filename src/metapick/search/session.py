@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from metapick.data.schema import Schema
 from metapick.errors import MetapickWarning, SearchError
 from metapick.knowledge.costs import RunTimes
 from metapick.learners.workflow import Workflow
-from metapick.metrics import oriented
+from metapick.metrics import oriented, resolve_metric
 from metapick.search.advice import Adviser
 from metapick.search.ensemble import Blend
 from metapick.search.evidence import (
@@ -28,6 +29,7 @@ from metapick.search.model import Member
 from metapick.search.pacing import affordable_folds
 from metapick.search.plan import Plan
 from metapick.search.preparing import describe_split, make_folds, trains_on_the_past
+from metapick.search.probes import Caution, strong_column, time_order
 from metapick.search.progress import progress_bar
 from metapick.search.record import Record
 from metapick.search.refitting import refit_members
@@ -52,11 +54,15 @@ class Outcome:
     estimate: Estimate
     validation: Validation
     experience: Experience
+    cautions: list[str]
     interrupted: bool
 
 
-def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
+def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Outcome:
     """Ctrl-C ends the trials early, and the outcome says so; the caller passes it on."""
+    cautions = _cautions(problem, schema, groups, plan)
+    for caution in cautions:
+        plan = replace(plan, **caution.split)
     plan = replace(plan, workflows=list(filter(problem.suits, plan.workflows)) or plan.workflows)
     run_times = RunTimes(plan.knowledge, problem.target.task)
     _split(problem, groups, plan, run_times)
@@ -88,7 +94,24 @@ def run_search(problem: Problem, groups: Any, plan: Plan) -> Outcome:
         if refits:
             members = _up_to_date(problem, members, pool, -math.inf if interrupted else plan.deadline - 0.1)
     validation = validation_of(problem, predictions, describe_split(problem, groups, refits))
-    return Outcome(record, blend, members, estimate, validation, adviser.experience, interrupted)
+    return Outcome(
+        record,
+        blend,
+        members,
+        estimate,
+        validation,
+        adviser.experience,
+        [c.text for c in cautions],
+        interrupted,
+    )
+
+
+def _cautions(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> list[Caution]:
+    """The order of the rows is questioned only if the user said nothing of how to split them."""
+    open_split = plan.cv is None and plan.time_column is None and groups is None
+    metric = resolve_metric(plan.metric.nearest, problem.target.task)
+    probes = [strong_column, time_order] if open_split else [strong_column]
+    return [caution for probe in probes if (caution := probe(problem, schema, metric))]
 
 
 def _split(problem: Problem, groups: Any, plan: Plan, run_times: RunTimes) -> None:
