@@ -89,7 +89,7 @@ def test_pages_give_the_subjects_own_figures(pages, regressor, replayed, evaluat
     assert f"expect its RMSE to be about {estimate.score:.3f}" in text
     assert f"90% interval {estimate.low:.3f} to {estimate.high:.3f}" in text
     assert all(name in text for name in regressor.leaderboard_["workflow"])
-    assert regressor.validation_.split in text and "leans most on 'size'" in text
+    assert regressor.validation_.split in text and "leans most on “size”" in text
     assert f"NMSE was {shown(replayed.scores['nmse'], 3)}" in text_of(pages["replayed"])
     best = min(["ar", "ar-star"], key=evaluation.mil().get)
     assert f"\n  {best} has the lowest" in text_of(pages["evaluation"])
@@ -146,6 +146,13 @@ def test_the_verdict_follows_the_interval(regressor, interval, lower_is_better, 
     assert words in notebook_html(model)
 
 
+def test_cautions_stand_above_the_figures(regressor):
+    model = copy.copy(regressor)
+    model.cautions_ = ["One column nearly gives the target."]
+    fragment = notebook_html(model)
+    assert fragment.index(model.cautions_[0]) < fragment.index("Expected RMSE")
+
+
 def test_a_loaded_model_gives_the_same_summary_and_loads_no_pyplot(regressor, tmp_path):
     regressor.save(tmp_path / "model")
     assert notebook_html(load(tmp_path / "model")) == notebook_html(regressor)
@@ -196,6 +203,13 @@ def test_a_stream_that_never_left_its_warm_up_says_so(tmp_path):
     assert "No row was scored" in page_of(
         backtest(StreamRegressor(60, 10, selector="mean"), X, amount, warm_up=30), tmp_path
     )
+
+
+def test_a_model_refitted_to_other_classes_gets_no_stale_confusion(tmp_path):
+    X, amount, bought = mixed_table()
+    model = AutoClassifier(**QUICK).fit(X, bought).refit(X, np.where(amount > 3, "twice", bought))
+    page = page_of(model, tmp_path)
+    assert "Column importance" in page and "Confusion" not in page and "Right answers" not in page
 
 
 def test_a_refusal_leaves_the_earlier_report(regressor, tmp_path):

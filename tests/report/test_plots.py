@@ -1,4 +1,6 @@
+import copy
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
 from metapick import InputError
+from metapick.data.target import Target
 from metapick.report import stream_plots, table_plots
 from metapick.report.changes import find_changes, jumps
 from metapick.report.drawing import label
@@ -38,6 +41,15 @@ def test_the_search_plot_ends_at_the_best_score(classifier, regressor):
 def test_a_plot_for_the_other_task_is_refused(classifier):
     with pytest.raises(InputError, match="for regression, but the model is for classification"):
         table_plots.plot_residuals(classifier)
+
+
+def test_of_many_classes_only_right_answers_lie_on_the_diagonal(classifier):
+    model, y = copy.copy(classifier), np.r_[np.arange(10).repeat(4), 10, 11]
+    given = np.where(y == 3, 11, np.where(y == 10, 11, y))
+    model.model_ = replace(model.model_, target=Target.infer(y, "classification"), tilt=None)
+    model.validation_ = replace(model.validation_, y=y, predictions=np.eye(12)[given])
+    drawn = table_plots.plot_confusion(model).axes[0].collections[0].get_array()
+    np.testing.assert_array_equal(drawn, np.eye(11)[[0, 1, 2, 10, *range(4, 10)]])
 
 
 def test_odd_labels_can_be_saved_as_a_picture(classifier):

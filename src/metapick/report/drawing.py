@@ -9,7 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
-from rich.cells import cell_len, set_cell_size
+
+from metapick.report.page import shortened
 
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#A5AEB7", "#3D4852"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -41,12 +42,8 @@ def _tick(value: float, _position: int | None) -> str:
 
 
 def label(text: Any, most: int) -> str:
-    """One line of at most so many cells, cut in the middle, that Matplotlib will not read as mathematics."""
-    line = " ".join("".join(letter if letter.isprintable() else " " for letter in str(text)).split())
-    if cell_len(line) > most:
-        tail = most // 3
-        line = f"{set_cell_size(line, most - tail - 1).rstrip()}…{set_cell_size(line[::-1], tail).rstrip()[::-1]}"
-    return line.replace("$", r"\$")
+    """Shortened, and safe from being read as mathematics."""
+    return shortened(text, most).replace("$", r"\$")
 
 
 def add_legend(axes: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 3) -> None:

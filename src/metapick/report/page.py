@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from rich.cells import cell_len, set_cell_size
 
 from metapick import __version__
 
@@ -42,13 +43,13 @@ class Chart:
         """An SVG data address. Its text stays text, so that the browser finds a font for any script."""
         from matplotlib import rc_context
 
-        size, file = self.figure.get_size_inches().copy(), io.BytesIO()
+        width, file = self.figure.get_figwidth(), io.BytesIO()
         if narrowed:
             self.figure.set_figwidth(_PHONE_INCHES)
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "metapick"}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
             self.figure.savefig(file, format="svg", metadata={"Date": None}, bbox_inches=None)
-        self.figure.set_size_inches(size)
+        self.figure.set_figwidth(width)
         return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
 
@@ -124,6 +125,19 @@ def shown(value: Any, digits: int = 4) -> str:
     if not 1e-4 <= abs(number) < 1e12:
         return f"{number:.{digits}g}"
     return f"{number:,.{max(0, digits - 1 - math.floor(math.log10(abs(number))))}f}"
+
+
+def shortened(text: Any, most: int = 60) -> str:
+    """One printable line of at most so many cells, cut in the middle: long names often differ at the end."""
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in str(text)).split())
+    if cell_len(line) <= most:
+        return line
+    start, end = set_cell_size(line, most - most // 3 - 1), set_cell_size(line[::-1], most // 3)[::-1]
+    return f"{start.rstrip()}…{end.lstrip()}"
+
+
+def quoted(name: Any) -> str:
+    return f"“{shortened(name)}”"
 
 
 def counted(count: int, noun: str) -> str:

@@ -66,14 +66,17 @@ def _curves(
     evaluation: Evaluation, title: str, caption: str, *, median: bool = False, top_n: int | None = None
 ) -> Chart:
     figure = plot_losses(evaluation, median=median, top_n=top_n)
-    figure.set_size_inches(5.4, 3.8)
+    figure.set_size_inches((10.8, 3.4) if top_n else (5.4, 3.8))
     return Chart(figure, title, caption)
 
 
 def _datasets(mils: pd.DataFrame) -> Section:
     names, text = list(mils), "A win is a dataset on which a method's MIL is the lower one."
     if len(names) > 2:
-        text += f" Friedman test that all methods are alike: p = {friedman_p(mils):.2g}."
+        p = friedman_p(mils)
+        text += (
+            f" Friedman's test that all methods are alike gives p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}."
+        )
     pairs = [
         (one, other, *astuple(duel(mils, one, other)))
         for at, one in enumerate(names)

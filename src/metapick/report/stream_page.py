@@ -61,6 +61,7 @@ def _verdict(result: Backtest) -> str:
     start = (
         f"Forecasting each row before its label came, the stream's {metric_words(metric)} was {shown(own, 3)}"
     )
+    start += " (guessing the mean gives 1)" * (metric == "nmse")
     ours, theirs = (1 - own, 1 - score) if metric == "accuracy" else (own, score)
     if not np.isfinite([ours, theirs]).all():
         return (
@@ -148,9 +149,18 @@ def _errors(result: Backtest, changes: pd.DataFrame) -> Section:
 def _learners(result: Backtest) -> Section:
     metric, weights = _metric(result), result.summary()["weights"]
     scores = result.learner_scores.sort_values(ascending=metric == "nmse")
-    blocks = result.blocks[result.blocks["scored"]]
-    rows = [(name, score, weights[name], (blocks["best"] == name).mean()) for name, score in scores.items()]
-    table = Table({"Learner": "", metric_words(metric): "", "Mean weight": ".0%", "Blocks won": ".0%"}, rows)
+    errors = result.errors[result.blocks["scored"].to_numpy()]
+    best = errors.eq(errors.min(axis=1), axis=0).mean()
+    rows = [(name, score, weights[name], best[name]) for name, score in scores.items()]
+    table = Table(
+        {
+            "Learner": "",
+            "NMSE" if metric == "nmse" else "Accuracy": "",
+            "Mean weight": ".0%",
+            "Blocks won or tied": ".0%",
+        },
+        rows,
+    )
     text = (
         "The stream moves weight to the learners that it expects to do well. Picking the best learner for every "
         f"block, which takes hindsight, would have scored {shown(result.oracle, 3)}."

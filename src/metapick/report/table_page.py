@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from metapick.data.columns import CategoryColumn, Column, DateColumn, TextColumn
-from metapick.errors import listing
 from metapick.report import table_plots as plots
 from metapick.report.page import (
     Bullets,
@@ -21,13 +20,14 @@ from metapick.report.page import (
     counted,
     joined,
     metric_words,
+    quoted,
     shown,
 )
 from metapick.search.estimators import AutoEstimator
 from metapick.search.explaining import importances
 
 _IMPORTANCE_SECONDS = 0.8
-_LEADERS, _FIRST_TRIALS, _MOST_LINES = 8, 5, 500
+_LEADERS, _FIRST_TRIALS, _MOST_NAMED, _MOST_LINES = 8, 5, 3, 500
 _ORDERS = {
     "adaptive": "Each next workflow was the one that promised the most gain per second on {}, with most weight "
     "on those that had behaved like this table so far.",
@@ -43,8 +43,10 @@ _KINDS = {"number": "number", "boolean": "yes or no", "identifier": "identifier,
 
 def table_page(model: AutoEstimator, X: Any = None) -> Page:
     check_is_fitted(model)
-    title = f"A model that predicts “{model.target_name_}”" if model.target_name_ else "A model of a table"
-    return Page(title, _verdict(model), _facts(model), _sections(model, X), getattr(model, "cautions_", ()))
+    title = (
+        f"A model that predicts {quoted(model.target_name_)}" if model.target_name_ else "A model of a table"
+    )
+    return Page(title, _verdict(model), _facts(model), _sections(model, X), model.cautions_)
 
 
 def _verdict(model: AutoEstimator) -> str:
@@ -67,22 +69,12 @@ def _verdict(model: AutoEstimator) -> str:
 
 
 def _facts(model: AutoEstimator) -> list[Fact]:
-    estimate, rows, schema = model.estimate_, model.validation_, model.model_.schema
+    estimate, schema = model.estimate_, model.model_.schema
     interval = f"90% interval {shown(estimate.low, 3)} to {shown(estimate.high, 3)}"
-    if model.model_.target.n_classes:
-        counts = plots.confusion(model).to_numpy()
-        commonest = counts.sum(axis=1).max() / counts.sum()
-        plain = Fact(
-            "Right answers", f"{counts.trace() / counts.sum():.1%}", f"{commonest:.1%} for a constant guess"
-        )
-    else:
-        misses = np.abs(rows.y - rows.predictions)
-        half, most = np.quantile(misses, [0.5, 0.9], weights=rows.weights, method="inverted_cdf")
-        plain = Fact("Typical miss", shown(half, 3), f"9 in 10 are within {shown(most, 3)}")
     board = model.leaderboard_
     return [
         Fact(f"Expected {metric_words(model.metric_)}", shown(estimate.score, 3), interval),
-        plain,
+        *([_plain_score(model)] if _same_classes(model) else []),
         Fact(
             "Rows",
             f"{model.n_rows_:,}",
@@ -96,10 +88,28 @@ def _facts(model: AutoEstimator) -> list[Fact]:
     ]
 
 
+def _same_classes(model: AutoEstimator) -> bool:
+    """False once `refit` has changed their number, so that the validation rows no longer fit the model."""
+    return model.validation_.predictions.shape[1:] in ((), (model.model_.target.n_classes,))
+
+
+def _plain_score(model: AutoEstimator) -> Fact:
+    """A figure that a reader knows without knowing the metric."""
+    if model.model_.target.n_classes:
+        counts = plots.confusion(model).to_numpy()
+        right, commonest = counts.trace() / counts.sum(), counts.sum(axis=1).max() / counts.sum()
+        return Fact("Right answers", f"{right:.1%}", f"{commonest:.1%} for a constant guess")
+    rows = model.validation_
+    misses = np.abs(rows.y - rows.predictions)
+    half, most = np.quantile(misses, [0.5, 0.9], weights=rows.weights, method="inverted_cdf")
+    return Fact("Typical miss", shown(half, 3), f"9 in 10 are within {shown(most, 3)}")
+
+
 def _sections(model: AutoEstimator, X: Any) -> Iterator[Section]:
     yield _search(model)
     yield _columns(model, X)
-    yield _answers(model)
+    if _same_classes(model):
+        yield _answers(model)
     yield _experience(model)
     yield _data(model)
 
@@ -151,16 +161,16 @@ def _columns(model: AutoEstimator, X: Any) -> Section:
     found = importances(model.model_, X, _IMPORTANCE_SECONDS)
     if not found.sum() > 0:
         return Section(title, "No column was seen to move the model's answers.")
-    leaders = found[found >= found.iloc[0] / 2].index
+    leaders = [quoted(name) for name in found[found >= found.iloc[0] / 2].index]
+    if len(leaders) > _MOST_NAMED + 1:
+        leaders[_MOST_NAMED:] = [f"{len(leaders) - _MOST_NAMED:,} more"]
     text = (
-        f"The model leans most on {listing(leaders, 4)}. That is what it uses, and not what causes the outcome; "
+        f"The model leans most on {joined(leaders)}. That is what it uses, and not what causes the outcome; "
         "columns that say the same thing share the credit."
     )
     caption = "How far the answer moves when a row's value is swapped for another row's."
     if screened := int(found.isna().sum()):
-        caption += (
-            f" {counted(screened, 'column')} had little effect in groups, and were not measured singly."
-        )
+        caption += f" This is rough: {screened:,} columns were only measured in groups, and left out as weak."
     return Section(title, text, [Chart(plots.plot_importance(found), "Column importance", caption)])
 
 
@@ -179,17 +189,16 @@ def _answers(model: AutoEstimator) -> Section:
         ]
     else:
         about = (
-            "the likeliest class"
-            if target.n_classes > 2
-            else listing([target.classes.tolist()[target.positive or 0]])
+            "the likeliest class" if target.n_classes > 2 else quoted(target.classes[target.positive or 0])
         )
+        which = ", for the commonest" * (target.n_classes > plots.MOST_CLASSES)
         rule = (
             ""
             if model.model_.tilt is None
             else f" The decision rule is tuned for {metric_words(model.metric_)}."
         )
         charts = [
-            Chart(plots.plot_confusion(model), "Confusion", f"Percent of each true class.{rule}"),
+            Chart(plots.plot_confusion(model), "Confusion", f"Percent of each true class{which}.{rule}"),
             Chart(
                 plots.plot_calibration(model),
                 "Calibration",
@@ -215,7 +224,7 @@ def _experience(model: AutoEstimator) -> Section:
         (row.workflow, row.order, row.ended, row.Index + 1 if row.state == "ok" else row.state)
         for row in first.itertuples()
     ]
-    table = Table({"Workflow": "", "Trial": "", "Ended after (s)": ".2f", "Final place": ""}, rows)
+    table = Table({"Workflow": "", "Trial": "", "Ended (s)": ".2f", "Final place": ""}, rows)
     return Section("Why these workflows came first", text, [table])
 
 

@@ -16,7 +16,7 @@ from metapick.report.page import metric_words
 if TYPE_CHECKING:
     from metapick.search.estimators import AutoEstimator
 
-_MOST_CLASSES, _MOST_POINTS, _ROWS_PER_BIN = 10, 1000, 30
+MOST_CLASSES, _MOST_POINTS, _ROWS_PER_BIN = 10, 1000, 30
 
 
 def plot_search(model: "AutoEstimator") -> Figure:
@@ -47,7 +47,7 @@ def plot_search(model: "AutoEstimator") -> Figure:
 def plot_importance(importances: pd.Series, top: int = 12) -> Figure:
     """The first of what `metapick.search.explaining.importances` returns, as shares of the whole."""
     shares = importances.dropna() / (importances.sum() or 1)
-    return plot_bars(shares.head(top), "Share of all columns' effect on the answer", ".1%")
+    return plot_bars(shares.head(top), "Share of the measured effect on the answer", ".1%")
 
 
 def confusion(model: "AutoEstimator") -> pd.DataFrame:
@@ -60,13 +60,13 @@ def confusion(model: "AutoEstimator") -> pd.DataFrame:
 
 
 def plot_confusion(model: "AutoEstimator") -> Figure:
-    """What each true class was taken for. Of many classes, the rarer ones are drawn as one."""
+    """What each true class was taken for. Of many classes, only the commonest are drawn."""
     table = confusion(model)
-    counts, names = table.to_numpy(), list(table.index)
-    if len(names) > _MOST_CLASSES:
-        common = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[: _MOST_CLASSES - 1])
-        merge = np.c_[np.eye(len(names))[:, common], ~np.isin(np.arange(len(names)), common)]
-        counts, names = merge.T @ counts @ merge, [*table.index[common], f"{len(names) - len(common)} others"]
+    common = np.sort(np.argsort(-table.sum(axis=1).to_numpy(), kind="stable")[:MOST_CLASSES])
+    lines, names = table.to_numpy()[common], list(table.index[common])
+    counts = lines[:, common]
+    if len(common) < len(table):
+        counts, names = np.c_[counts, np.delete(lines, common, axis=1).sum(axis=1)], [*names, "(other)"]
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(totals > 0, totals, 1)
     figure, axes = new_plot("Predicted", "True")
@@ -79,9 +79,9 @@ def plot_confusion(model: "AutoEstimator") -> Figure:
             colour, size = "white" if share > 0.6 else INK, 9.5 if few else 7.5
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=size)
     places, texts = np.arange(len(names)) + 0.5, [label(name, 14) for name in names]
-    crowded = max(map(len, texts)) * len(texts) > 36
-    axes.set_xticks(places, texts, **({"rotation": 35, "ha": "right"} if crowded else {}))
-    axes.set_yticks(places, texts)
+    crowded = sum(sorted(map(len, texts))[-2:]) * len(texts) > 90
+    axes.set_xticks(places, texts, rotation=35 * crowded, ha="right" if crowded else "center")
+    axes.set_yticks(places[: len(counts)], texts[: len(counts)])
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
@@ -102,8 +102,10 @@ def calibration(model: "AutoEstimator") -> pd.DataFrame:
     # Edges, and not ranks, so that rows with the same probability share a bin.
     edges = np.quantile(given, np.linspace(0, 1, int(np.clip(len(given) // _ROWS_PER_BIN, 1, 10)) + 1)[1:-1])
     bins = np.unique(np.searchsorted(edges, given), return_inverse=True)[1]
-    total, said, seen, squares = (np.bincount(bins, weights * each) for each in (1, given, happened, weights))
-    said, seen = said / total, seen / total
+    total, sure, right, squares = (
+        np.bincount(bins, weights * each) for each in (1, given, happened, weights)
+    )
+    said, seen = sure / total, right / total
     error = np.sqrt(np.maximum(said * (1 - said), 0) * squares) / total
     return pd.DataFrame({"given": said, "seen": seen, "error": error})
 

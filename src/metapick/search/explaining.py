@@ -179,11 +179,9 @@ def importances(model: TableModel, X: Any = None, seconds: float = 1.0) -> pd.Se
     ]
     rows = _Rows.of(replace(model, members=members), X, 1, "X").few()
     rows.take(np.arange(1)).respond()  # The first call loads libraries, and says nothing of the pace.
-    began = time.monotonic()
-    answers = rows.respond()
-    pace = max(time.monotonic() - began, 1e-6) / len(rows)
-    # Loading must not leave the measurement itself without time.
     deadline = max(deadline, time.monotonic() + seconds / 4)
+    answers, pace = _first_answers(rows, seconds / 4)
+    rows = rows.take(np.arange(len(answers)))
 
     def affordable() -> int:
         return int(max(0.0, deadline - time.monotonic()) / pace)
@@ -219,3 +217,14 @@ def importances(model: TableModel, X: Any = None, seconds: float = 1.0) -> pd.Se
         values[left] = total / done
     found = pd.Series(values, [column.name for column in model.schema.used], name="importance")
     return found.sort_values(ascending=False, kind="stable")
+
+
+def _first_answers(rows: _Rows, seconds: float) -> tuple[np.ndarray, float]:
+    """The answers for as many of the first rows as the time allows, and the seconds that one takes."""
+    size = 2 * _FEWEST_SWAPS
+    while True:
+        began = time.monotonic()
+        answers = rows.take(np.arange(min(size, len(rows)))).respond()
+        taken, size = max(time.monotonic() - began, 1e-6), 4 * size
+        if len(answers) == len(rows) or 4 * taken > seconds:
+            return answers, taken / len(answers)
