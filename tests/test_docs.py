@@ -20,7 +20,7 @@ def test_links_lead_to_files_and_headings_that_exist(page):
             ]
 
 
-@pytest.mark.parametrize(("page", "made"), [("docs/tables.md", "model")])
+@pytest.mark.parametrize(("page", "made"), [("docs/tables.md", "model"), ("docs/reports.md", "parts")])
 def test_the_examples_run(page, made, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -74,7 +74,7 @@ def _facts(model: AutoEstimator) -> list[Fact]:
     board = model.leaderboard_
     return [
         Fact(f"Expected {metric_words(model.metric_)}", shown(estimate.score, 3), interval),
-        *([_plain_score(model)] if _same_classes(model) else []),
+        *([_plain_score(model)] if model.validation_.is_about(model.model_.target) else []),
         Fact(
             "Rows",
             f"{model.n_rows_:,}",
@@ -86,11 +86,6 @@ def _facts(model: AutoEstimator) -> list[Fact]:
             f"in {board['ended'].max():.1f} s; {len(model.model_.members)} in the model",
         ),
     ]
-
-
-def _same_classes(model: AutoEstimator) -> bool:
-    """False once `refit` has changed their number, so that the validation rows no longer fit the model."""
-    return model.validation_.predictions.shape[1:] in ((), (model.model_.target.n_classes,))
 
 
 def _plain_score(model: AutoEstimator) -> Fact:
@@ -108,7 +103,7 @@ def _plain_score(model: AutoEstimator) -> Fact:
 def _sections(model: AutoEstimator, X: Any) -> Iterator[Section]:
     yield _search(model)
     yield _columns(model, X)
-    if _same_classes(model):
+    if model.validation_.is_about(model.model_.target):
         yield _answers(model)
     yield _experience(model)
     yield _data(model)

@@ -173,3 +173,5 @@ def plot_residuals(model: "AutoEstimator") -> Figure:
 def _require(model: "AutoEstimator", task: str) -> None:
     if model.model_.target.task != task:
         raise InputError(f"This plot is for {task}, but the model is for {model.model_.target.task}.")
+    if not model.validation_.is_about(model.model_.target):
+        raise InputError("The model was refitted on other classes than it was validated on. Fit it anew.")

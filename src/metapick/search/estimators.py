@@ -154,8 +154,7 @@ class AutoEstimator(BaseEstimator):
             if isinstance(outcome, Failure):
                 raise SearchError(f"{member.workflow.name} failed on the new rows: {outcome.message}")
         members = [outcome for outcome in outcomes if isinstance(outcome, Member)]
-        same_classes = np.array_equal(earlier.target.classes, problem.target.classes)  # type: ignore[arg-type]
-        tilt = earlier.tilt if same_classes else None
+        tilt = earlier.tilt if self.validation_.is_about(problem.target) else None
         earlier = replace(earlier, schema=schema, reference=Reference.of(problem.X, schema))
         self._adopt(replace(earlier, target=problem.target, members=members, tilt=tilt))
         return self
@@ -165,10 +164,10 @@ class AutoEstimator(BaseEstimator):
         check_is_fitted(self)
         return self.model_.decide(self.model_.respond(X, self.n_jobs))
 
-    def contributions(self, X: Any) -> pd.DataFrame:
+    def contributions(self, X: Any, *, background: Any = None, samples: int | None = None) -> pd.DataFrame:
         """What each column adds to each row's prediction or probability; with `(base)`, a row sums to it."""
         check_is_fitted(self)
-        return contributions(self.model_, X, n_jobs=self.n_jobs)
+        return contributions(self.model_, X, background=background, samples=samples, n_jobs=self.n_jobs)
 
     def far_rows(self, X: Any) -> pd.DataFrame:
         """The cells of X that lie far from anything in training: their row, column, value, and why."""

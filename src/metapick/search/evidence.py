@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metapick.data.archive import stored
+from metapick.data.target import Target
 from metapick.metrics import METRICS, Metric, Truth
 from metapick.search.ensemble import blend_of, choose_weights, mixture
 from metapick.trials.calibration import sharpen
@@ -39,6 +40,11 @@ class Validation:
     predictions: np.ndarray
     weights: np.ndarray | None
     split: str
+    classes: np.ndarray | None
+
+    def is_about(self, target: Target) -> bool:
+        """False once `refit` has brought other classes."""
+        return np.array_equal(np.asarray(self.classes), np.asarray(target.classes))
 
 
 @stored("experience")
@@ -115,5 +121,9 @@ def validation_of(problem: Problem, predictions: np.ndarray, split: str) -> Vali
     kept = np.sort(np.random.default_rng(0).permutation(len(truth.y))[:_KEPT_ROWS])
     weights = None if truth.weights is None else truth.weights[kept]
     return Validation(
-        truth.y[kept], predictions[kept].astype("f4" if truth.n_classes else float), weights, split
+        truth.y[kept],
+        predictions[kept].astype("f4" if truth.n_classes else float),
+        weights,
+        split,
+        truth.classes,
     )
