@@ -78,12 +78,19 @@ def result_of(name, stream, folder, rows):
 
 def error_ratio(ours, theirs):
     shared = min(len(ours["losses"]), len(theirs["losses"]))
-    return ours["losses"][:shared].mean() / theirs["losses"][:shared].mean()
+    mine, other = (run["losses"][:shared].sum() for run in (ours, theirs))
+    return 1.0 if mine == other else mine / other
 
 
 def print_markdown(header, rows):
     for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row) + " |")
+        print(
+            "| "
+            + " | ".join(
+                f"{cell:.{3 if cell < 0.01 else 2}f}" if isinstance(cell, float) else cell for cell in row
+            )
+            + " |"
+        )
     print()
 
 

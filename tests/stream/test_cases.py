@@ -165,7 +165,7 @@ def test_the_default_pool_follows_a_change_of_level_at_once(change):
     y = np.where(np.arange(900) < change, 0, 50) + generator.normal(size=900)
     predictions = backtest(small(window=100), generator.normal(size=(900, 2)), y).predictions
     assert np.abs(predictions[610:] - 50).mean() < 1.5
-    assert np.abs(predictions[620:] - 50).max() < 12
+    assert np.abs(predictions[610:] - 50).max() < 12
 
 
 def test_a_wide_window_is_described_in_bounded_memory():

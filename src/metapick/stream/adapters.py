@@ -42,6 +42,7 @@ class Fitted:
             return cls(Constant(np.ones(1)), classes)
         return cls(freeze(estimator.fit(X, np.searchsorted(classes, y))), classes)
 
+    @np.errstate(over="ignore")  # A value far outside the training range may exceed single precision.
     def predict(self, X: np.ndarray, n_outputs: int = 1) -> np.ndarray:
         if self.classes is None:
             return self.model.predict(X)[:, None]

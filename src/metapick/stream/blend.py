@@ -15,9 +15,11 @@ N_REACHES = 8
 _HALF_LIVES_IN_WINDOWS = np.array([0.12, 3.0])
 _SHORT_SHARE = 0.3
 _NEXT_REACH_SHARE, _OTHER_REACH_SHARE = 0.4, 0.05
-_RIDGE = 0.03
+_RIDGE = 0.05
 # Another learner must be clearly better than repeating the last label before it takes that one's weight.
-_LAST_LABEL_RIDGE = -0.1
+_LAST_LABEL_RIDGE = -0.05
+# So many rows in a run, each missed by so many times the usual error, mean that the level has jumped.
+_JUMP_ROWS, _JUMP_SIZE = 3, 8.0
 
 
 @stored("selector-blend")
@@ -31,12 +33,24 @@ class Blend(Selector):
     """For each expert, the share that is added to its squared error."""
     products: np.ndarray
     """Discounted means of products of errors: short and long memory, reach, expert, expert."""
+    last_label: int | None
+    """The position of that learner. After a jump all records are stale, and it answers alone."""
+    usual: tuple[float, float] = (0.0, 0.0)
+    """The discounted sum of the answers' squared errors, and of their weights."""
+    surprises: int = 0
 
     @classmethod
     def of(cls, model: MetaModel, learners: list[str], window: int) -> "Blend":
         decays = 0.5 ** (1 / np.maximum(_HALF_LIVES_IN_WINDOWS * window, 8))
         ridges = np.array([_LAST_LABEL_RIDGE if name == "last_label" else _RIDGE for name in [*learners, ""]])
-        return cls(model, decays, ridges, np.zeros((2, N_REACHES, len(ridges), len(ridges))))
+        products = np.zeros((2, N_REACHES, len(ridges), len(ridges)))
+        return cls(
+            model,
+            decays,
+            ridges,
+            products,
+            learners.index("last_label") if "last_label" in learners else None,
+        )
 
     def advise(self, features: np.ndarray, metadata: MetaData) -> Advice:
         if not self.model.models:
@@ -49,10 +63,22 @@ class Blend(Selector):
         self.model.review(metadata)
 
     def weigh(self, rows: Answered) -> np.ndarray:
+        if self.surprises >= _JUMP_ROWS:
+            return np.broadcast_to(np.eye(rows.advice.shape[1])[self.last_label], rows.advice.shape)
         return _weigh(self.products, self.ridges, rows.forecasts, rows.advice, rows.ahead)
 
     def learn(self, rows: Answered, answers: np.ndarray, truth: np.ndarray) -> None:
         _remember(self.products, self.decays, rows.forecasts, rows.advice, rows.ahead, answers, truth)
+        if self.last_label is not None and truth.shape[1] == 1:
+            self._count_surprises((answers - truth)[:, 0] ** 2)
+
+    def _count_surprises(self, squares: np.ndarray) -> None:
+        (total, weight), decay = self.usual, float(self.decays[1]) ** len(squares)
+        ordinary = np.flatnonzero(squares * weight <= _JUMP_SIZE**2 * total)
+        self.surprises = (
+            len(squares) - 1 - int(ordinary[-1]) if len(ordinary) else self.surprises + len(squares)
+        )
+        self.usual = total * decay + float(squares.sum()), weight * decay + len(squares)
 
 
 @njit(cache=True)

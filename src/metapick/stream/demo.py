@@ -17,7 +17,7 @@ def make_demand(n_rows: int = 4000, seed: int = 0) -> tuple[pd.DataFrame, pd.Ser
 
     temperature = 14 - 4 * np.cos(day - 0.8) + 5 * wander(72)
     sky = np.select([(damp := wander(12)) > 1, damp > 0], ["rain", "cloud"], "clear")
-    daily = (30 - 22 * np.cos(day - 0.5) - 9 * np.cos(2 * day)) * np.where(times.dayofweek < 5, 1.0, 0.6)
+    daily = (30 - 22 * np.cos(day - 0.5) - 9 * np.cos(2 * day)) * np.where(times.day_of_week < 5, 1.0, 0.6)
     weather = np.where(np.arange(n_rows) < n_rows // 2, 2 * (16 - temperature), 3 * (temperature - 10))
     noise = 5 * wander(40) + 2 * generator.normal(size=n_rows)
     demand = 60 + daily + np.maximum(weather, 0) + 8 * (sky == "rain") + noise
