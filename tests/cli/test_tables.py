@@ -219,3 +219,13 @@ def test_each_command_takes_json_and_its_help_shows_an_example(run):
 def test_help_loads_no_heavy_library():
     script = "import sys, metapick.cli.main; assert not {'numpy', 'pandas', 'sklearn'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("file", ["sales.2024.csv", "sales.2024.parquet"])
+def test_ids_are_carried_as_written_and_the_model_keeps_the_files_whole_name(run, file):
+    orders = pd.array([None if at % 9 == 1 else 10**17 + at for at in range(300)], "Int64")
+    table = X.assign(order_id=orders, version=["1.10", "1.25", "2.50"] * 100, bought=bought)
+    table.to_csv(file, index=False) if file.endswith("csv") else table.to_parquet(file)
+    assert "identifiers: 'order_id'" in run(f"fit {file} --target bought {QUICK}").out
+    lines = run(f"predict sales.2024.metapick {file} --id order_id --id version").out.splitlines()
+    assert [line.rpartition(",")[0] for line in lines[:3]] == ["order_id,version", f"{10**17},1.10", ",1.25"]

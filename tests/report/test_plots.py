@@ -47,7 +47,7 @@ def test_of_many_classes_only_right_answers_lie_on_the_diagonal(classifier):
     model, y = copy.copy(classifier), np.r_[np.arange(10).repeat(4), 10, 11]
     given = np.where(y == 3, 11, np.where(y == 10, 11, y))
     model.model_ = replace(model.model_, target=Target.infer(y, "classification"), tilt=None)
-    model.validation_ = replace(model.validation_, y=y, predictions=np.eye(12)[given])
+    model.validation_ = replace(model.validation_, y=y, predictions=np.eye(12)[given], classes=np.arange(12))
     drawn = table_plots.plot_confusion(model).axes[0].collections[0].get_array()
     np.testing.assert_array_equal(drawn, np.eye(11)[[0, 1, 2, 10, *range(4, 10)]])
 

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info
 from metapick import AutoClassifier, InputError, MetapickWarning
 from metapick.search import loop, record
 from metapick.trials import folds, pool
+from metapick.trials.cores import usable_cores
 
 X, _, bought = mixed_table()
 X_new, _, bought_new = mixed_table(seed=1)
@@ -112,7 +113,7 @@ def test_a_process_limited_to_one_core_uses_one():
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     try:
-        assert [pool.usable_cores(n_jobs) for n_jobs in (None, -1, 64)] == [1, 1, 1]
+        assert [usable_cores(n_jobs) for n_jobs in (None, -1, 64)] == [1, 1, 1]
     finally:
         os.sched_setaffinity(0, cores)
 

@@ -6,7 +6,7 @@ from tables import QUICK
 from metapick import AutoClassifier, AutoRegressor
 
 
-def test_on_pure_noise_the_estimate_allows_for_chance_though_the_search_found_better():
+def test_on_pure_noise_the_estimate_is_at_chance_though_the_search_found_better():
     estimates, maximised = [], []
     for seed in range(5):
         rng = np.random.default_rng(seed)
@@ -16,7 +16,7 @@ def test_on_pure_noise_the_estimate_allows_for_chance_though_the_search_found_be
         model = search.fit(rng.normal(size=(200, 5)), np.arange(200) % 2)
         estimates.append(model.estimate_)
         maximised.append(model.validation_score_)
-    assert sum(estimate.low < 0.5 < estimate.high for estimate in estimates) >= 4
+    assert np.mean([estimate.score for estimate in estimates]) == pytest.approx(0.5, abs=0.035)
     assert np.mean(maximised) > np.mean([estimate.score for estimate in estimates]) + 0.02
 
 

@@ -22,7 +22,7 @@ from metapick.cli.tables import (
     print_leaderboard,
     search_summary,
 )
-from metapick.data.options import ReadOptions
+from metapick.data.options import ReadOptions, table_name
 from metapick.errors import InputError, MetapickError, listing
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def fit(
         raise InputError("--split and --cv exclude each other. Use one of them.")
     if not (shipped or knowledge):
         raise InputError("--no-shipped needs a knowledge base of your own: name it with --knowledge.")
-    out = out or Path(file.name.partition(".")[0] + ".metapick")
+    out = out or Path(table_name(file) + ".metapick")
     check_output(out, file)
     if out.is_file() and out.stat().st_size and out.suffix != ".metapick" and not _is_ours(out):
         raise InputError(f"{out} exists and is not a model, so it is not overwritten. Choose another --out.")
@@ -151,6 +151,10 @@ def fit(
     kept = [column(name) for name in keep or ()]
     set_aside = {column(name) for name in [target, weights, groups, split, *(drop or ())] if name}
     X = frame.drop(columns=list(set_aside - (set(kept) - {y.name})))
+    if time_column and column(time_column) not in X:
+        raise InputError(
+            f"The time column {time_column!r} is also left out. Add --keep for it, or use --cv time."
+        )
     if X.columns.empty:
         raise InputError(f"{file} has no column left to learn {y.name!r} from.")
     found = Target.infer(y, task and task.lower(), positive)
@@ -193,20 +197,20 @@ def fit(
     seconds = time.monotonic() - _PROCESS_START
     if not journal:
         trials.delete()
-    page = f"{out}.html" if report and out.is_file() else None
-    if not as_json:
-        for remark in model.cautions_ + model.notes_:
-            say(remark)
-        print_leaderboard(model, top)
-        say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if page else ""))
-    if page:
+    page = Path(f"{out}.html")
+    page.unlink(missing_ok=True)  # It would describe the earlier model
+    written = str(page) if report and out.is_file() else None
+    if written:
         from metapick.report import write_report
 
         write_report(model, page)
     if as_json:
-        print_json(
-            {"model": str(out), "report": page, "rows": len(X), "seconds": seconds, **search_summary(model)}
-        )
+        facts = {"model": str(out), "report": written, "rows": len(X), "seconds": seconds}
+        return print_json(facts | search_summary(model))
+    for remark in model.cautions_ + model.notes_:
+        say(remark)
+    print_leaderboard(model, top)
+    return say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if written else ""))
 
 
 def _is_ours(path: Path) -> bool:

@@ -15,6 +15,7 @@ from metapick.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+_CHECKED_ROWS = 1_000_000  # For far rows; each is kept until the notice, and a file may be larger than memory
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `metapick fit` saved.")]
 
 
@@ -54,8 +55,7 @@ def predict(
     """
     import pandas as pd
 
-    from metapick.data.files import iter_table, write_csv
-    from metapick.data.frames import find_column
+    from metapick.data.files import AS_WRITTEN, iter_table, write_csv
     from metapick.data.values import as_label
     from metapick.search.explaining import contributions
     from metapick.search.novelty import far_notice, far_rows
@@ -70,8 +70,10 @@ def predict(
 
     def batches() -> Iterator[pd.DataFrame]:
         nonlocal rows
-        far = []
-        for frame in iter_table(file, reading, model.schema):
+        far, checked = [], 0
+        for frame in iter_table(file, reading, model.schema, carried or ()):
+            ids = frame.filter(regex=f"^{AS_WRITTEN}")
+            frame = frame.drop(columns=ids.columns)
             answers = _respond(model, frame, file)
             columns = {"prediction": model.decide(answers)}
             if proba:
@@ -81,11 +83,13 @@ def predict(
                 columns["lower"], columns["upper"] = model.errors.around(answers, interval).T
             if explain:
                 columns.update(contributions(model, frame).add_prefix("contribution_").items())
-            far.append(far_rows(model, frame).eval(f"row = row + {rows}"))
-            ids = frame[[find_column(frame.columns, name, source=file) for name in carried or ()]]
+            if rows < _CHECKED_ROWS:
+                far.append(far_rows(model, frame).eval(f"row = row + {rows}"))
+                checked = rows + len(frame)
+            ids = ids.rename(columns=lambda name: name.removeprefix(AS_WRITTEN))
             rows += len(frame)
             yield ids.join(pd.DataFrame(columns, frame.index), lsuffix="_given")
-        if notice := far_notice(pd.concat(far), rows):
+        if notice := far_notice(pd.concat(far), checked):
             note(notice)
 
     if as_json and not out:

@@ -151,6 +151,8 @@ class _Packer:
                 return {"$": "deque", "items": self.pack(list(value)), "maxlen": value.maxlen}
             case dict():
                 return {"$": "dict", "keys": self.pack(list(value)), "items": self.pack(list(value.values()))}
+            case pd.Interval():
+                return {"$": "interval", "items": self.pack([value.left, value.right, value.closed])}
             case bytes():
                 return {"$": "bytes", "span": self._keep(value)}
             case np.random.Generator():
@@ -196,6 +198,8 @@ class _Unpacker:
                 return node["array"][()]
             case "tuple":
                 return tuple(node["items"])
+            case "interval":
+                return pd.Interval(*node["items"])
             case "set":
                 return set(node["items"])
             case "deque":

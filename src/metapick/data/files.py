@@ -4,7 +4,7 @@ import dataclasses
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from metapick.data.arff import Arff
 from metapick.data.atomic import PathLike
 from metapick.data.columns import Column, NumberColumn
 from metapick.data.delimited import DelimitedText
-from metapick.data.frames import match_names, with_plain_types
+from metapick.data.frames import find_column, match_names, with_plain_types
 from metapick.data.layout import UNNAMED, check_names, concatenate, data_rows
 from metapick.data.opening import UNPACKERS, open_text
 from metapick.data.options import DEFAULT_OPTIONS, ReadOptions
@@ -27,6 +27,7 @@ from metapick.errors import InputError
 
 __all__ = ["ReadOptions", "iter_table", "read_table", "write_csv"]
 
+AS_WRITTEN = "as written: "
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".parq", ".pq")
 _BATCH_CELLS = 2**21
@@ -55,20 +56,29 @@ def read_table(
 
 
 def iter_table(
-    path: PathLike, options: ReadOptions = DEFAULT_OPTIONS, schema: Schema | None = None
+    path: PathLike,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    schema: Schema | None = None,
+    copied: Sequence[str] = (),
 ) -> Iterator[pd.DataFrame]:
-    """Read like `read_table`, in one or more batches whose index runs on, so that memory stays bounded."""
-    return _frames(Path(path), options, schema, whole=False)
+    """Read like `read_table`, in one or more batches whose index runs on, so that memory stays bounded.
+
+    Each `copied` column comes a second time as it was written, under its name with `AS_WRITTEN` before it.
+    """
+    return _frames(Path(path), options, schema, whole=False, copied=copied)
 
 
-def _frames(path: Path, options: ReadOptions, schema: Schema | None, whole: bool) -> Iterator[pd.DataFrame]:
+def _frames(
+    path: Path, options: ReadOptions, schema: Schema | None, whole: bool, copied: Sequence[str] = ()
+) -> Iterator[pd.DataFrame]:
     with _explained(path, options), ExitStack() as stack:
         source = _open(path, options, stack, whole)
         known = None if schema is None else _known_columns(schema, source.names)
+        copied = [find_column(source.names, name) for name in copied]
         as_text = [
             name
             for name in source.names
-            if known is not None and not isinstance(known.get(name), NumberColumn)
+            if name in copied or (known is not None and not isinstance(known.get(name), NumberColumn))
         ]
         asked = Notation(options.decimal, options.dayfirst).over(Notation(dayfirst=source.dayfirst))
         tidier = Tidier(asked, source.separator, known, schema.notation if schema else Notation())
@@ -79,8 +89,12 @@ def _frames(path: Path, options: ReadOptions, schema: Schema | None, whole: bool
                 padding = [
                     name for name in source.names if name not in (known or ()) and _is_padding(name, table)
                 ]
+            copies = {
+                AS_WRITTEN + name: table[name].to_pandas(integer_object_nulls=True).array for name in copied
+            }
             table = tidier.tidy(table.drop_columns(padding), source.typed)
             frame = table.to_pandas(date_as_object=False)
+            frame = frame.assign(**copies) if copies else frame
             frame.index = pd.RangeIndex(start, start + len(frame))
             tidier.notation.attach_to(frame)
             start += len(frame)

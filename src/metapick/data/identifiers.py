@@ -21,6 +21,7 @@ _MEASURE_NAME = re.compile(
 )
 _FEWEST_ROWS = 20
 _DISTINCT_SHARE = 0.9
+_EXACT = 2**53  # Past this, distinct whole numbers merge as floats
 
 
 def _words(name: str) -> str:
@@ -41,7 +42,7 @@ def may_identify(head: np.ndarray) -> np.ndarray:
     """From the first rows of a matrix, the columns that are worth the full test of `numbers_identify`."""
     ordered = np.sort(head, axis=0)
     whole = ~(np.floor(head) < head).any(axis=0)
-    return whole & ((ordered[1:] > ordered[:-1]).sum(axis=0) * 2 >= len(head))
+    return whole & (((ordered[1:] > ordered[:-1]).sum(axis=0) * 2 >= len(head)) | (head > _EXACT).any(axis=0))
 
 
 def numbers_identify(name: str, column: np.ndarray) -> bool:
@@ -50,7 +51,7 @@ def numbers_identify(name: str, column: np.ndarray) -> bool:
     if len(values) < 3 or (np.floor(values) < values).any():
         return False
     if named_as_identifier(name):
-        return labels_identify(name, len(np.unique(values)), len(values))
+        return np.abs(values).max() > _EXACT or labels_identify(name, len(np.unique(values)), len(values))
     low, high = values.min(), values.max()
     if len(values) < _FEWEST_ROWS or high - low != len(values) - 1 or _MEASURE_NAME.fullmatch(_words(name)):
         return False

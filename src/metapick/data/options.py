@@ -1,6 +1,7 @@
 """Answers to what a file cannot say about itself. The command line imports this, so it stays light."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from metapick.errors import InputError
 
@@ -31,3 +32,9 @@ class ReadOptions:
 
 
 DEFAULT_OPTIONS = ReadOptions()
+
+
+def table_name(path: Path) -> str:
+    """A file's name without its format or compression: sales.2024 for sales.2024.csv.gz."""
+    inner = Path(path.stem)
+    return inner.stem if inner.suffix.lower() in (".csv", ".tsv", ".txt", ".arff") else path.stem

@@ -1,5 +1,6 @@
 """Folds as row numbers. One pair of index arrays slices the features, target, weights and groups alike."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,9 @@ _VALIDATED_SHARE_OF_TIME = 0.4
 class Fold:
     train: np.ndarray
     valid: np.ndarray
+
+    def fingerprint(self) -> list[int]:
+        return [zlib.crc32(rows.astype(np.int64).data) for rows in (self.train, self.valid)]
 
 
 def units_of(X: np.ndarray, groups: Any = None) -> np.ndarray:

@@ -12,7 +12,7 @@ import pandas as pd
 from metapick.data.atomic import PathLike
 from metapick.data.files import read_table
 from metapick.data.frames import find_column
-from metapick.data.options import DEFAULT_OPTIONS, ReadOptions
+from metapick.data.options import DEFAULT_OPTIONS, ReadOptions, table_name
 from metapick.data.schema import Schema
 from metapick.data.splits import shuffled_folds, units_of
 from metapick.data.target import Target, unlabelled
@@ -52,7 +52,7 @@ def find_tables(folder: PathLike, target: str | None = None, skip: Iterable[str]
         raise InputError(f"{folder} is not a folder.")
     paths = [path for path in folder.iterdir() if _TABLE_SUFFIXES & {s.lower() for s in path.suffixes}]
     paths.sort(key=lambda path: (path.stat().st_size, path.name))
-    sources = [Source(_name_of(path), path, target) for path in paths if path.name != MANIFEST]
+    sources = [Source(table_name(path), path, target) for path in paths if path.name != MANIFEST]
     names = [source.name for source in sources]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise InputError(
@@ -68,10 +68,6 @@ def find_tables(folder: PathLike, target: str | None = None, skip: Iterable[str]
     if not sources:
         raise InputError(f"{folder} holds no table to use ({listing(sorted(_TABLE_SUFFIXES))}).")
     return sources
-
-
-def _name_of(path: Path) -> str:
-    return path.stem if path.suffix.lower() in _TABLE_SUFFIXES else Path(path.stem).stem
 
 
 def _described(source: Source, facts: pd.Series) -> Source:

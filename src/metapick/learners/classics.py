@@ -124,11 +124,7 @@ def fitting(make: Callable[[Shape, Settings], Any]) -> Callable[[Training, Setti
 
 def fit_estimator(estimator: Any, training: Training) -> Fitted:
     """Fit any scikit-learn estimator on one thread and with a fixed seed."""
-    for name, value in estimator.get_params().items():
-        if name.rpartition("__")[2] == "random_state" and value is None:
-            estimator.set_params(**{name: training.seed})
-        if name.rpartition("__")[2] in ("n_jobs", "thread_count", "num_threads"):
-            estimator.set_params(**{name: 1})
+    _tame(estimator, training.seed)
     X, y, weights = training.train.X, training.train.y, training.train.weights
     weighting = {} if weights is None else {"sample_weight": weights}
     if weights is not None and not has_fit_parameter(estimator, "sample_weight"):
@@ -147,6 +143,19 @@ def fit_estimator(estimator: Any, training: Training) -> Fitted:
         ForeignModel(Foreign(estimator), bool(training.n_classes)) if isinstance(model, Trees) else None
     )
     return Fitted(model, cut_short=cut_short, predictor=predictor)
+
+
+def _tame(estimator: Any, seed: int) -> None:
+    parameters = estimator.get_params()
+    for name, value in parameters.items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{name: seed})
+        if name.rpartition("__")[2] in ("n_jobs", "num_threads"):
+            estimator.set_params(**{name: 1})
+    # CatBoost lists only the settings that were given, and by default writes a folder of logs.
+    for part in (estimator, *parameters.values()):
+        if type(part).__module__.startswith("catboost"):
+            part.set_params(thread_count=1, allow_writing_files=False)
 
 
 def _plan_forest(forest: Any, training: Training, fit: Callable[[], Any]) -> bool:

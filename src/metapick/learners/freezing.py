@@ -21,7 +21,7 @@ def freeze(estimator: Any) -> Model:
     library, name = _origin(estimator)
     if library == "metapick" and hasattr(estimator, "model_"):
         return estimator.model_
-    if library == "lightgbm" and not callable(estimator.objective):
+    if library == "lightgbm" and estimator.objective in (None, "regression", "binary", "multiclass"):
         return LightGBMModel.of(estimator.booster_)
     convert = _CONVERTERS.get(name) if library == "sklearn" else None
     model = convert(estimator) if convert else None

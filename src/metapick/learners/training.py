@@ -38,6 +38,7 @@ class Training:
     deadline: float = (
         math.inf
     )  # On `clock`. A learner that can stop early and still be of use does so by then
+    labels: np.ndarray | None = None  # What the class codes stand for
     clock: Any = time.monotonic
 
     @property

@@ -2,10 +2,11 @@
 
 import re
 from ast import literal_eval
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 
 from metapick.data.archive import Foreign, stored
 from metapick.data.views import KINDS
@@ -87,6 +88,8 @@ class Workflow:
         return self.settings.get("target") == "log"
 
     def serves(self, task: str) -> bool:
+        if self.estimator is not None:
+            return not _is_for(self.estimator.value, is_classifier if task == "regression" else is_regressor)
         return task in self.traits.tasks and (task == "regression" or not self.takes_logs)
 
     def with_settings(self, settings: Settings) -> "Workflow":
@@ -101,7 +104,15 @@ class Workflow:
         estimator = clone(self.estimator.value)
         if "levels" in estimator.get_params():
             estimator.set_params(levels=training.levels.tolist())
+        for name, value in estimator.get_params().items():
+            if name.endswith("class_weight") and isinstance(value, dict) and training.labels is not None:
+                by_code = {code: value.get(label, 1.0) for code, label in enumerate(training.labels.tolist())}
+                estimator.set_params(**{name: by_code})
         return fit_estimator(estimator, training)
+
+
+def _is_for(estimator: Any, test: Callable[[Any], bool]) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and test(estimator)
 
 
 def _literal(text: str) -> Any:

@@ -11,7 +11,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from metapick.data.archive import write_archive
 from metapick.data.atomic import PathLike
@@ -30,6 +29,7 @@ from metapick.search.reference import Reference
 from metapick.search.refitting import refit_members
 from metapick.search.session import run_search
 from metapick.trials.cluster import open_pool
+from metapick.trials.cores import one_native_thread
 from metapick.trials.folds import FoldRunner
 from metapick.trials.pool import Failure
 from metapick.trials.problem import Problem
@@ -125,7 +125,7 @@ class AutoEstimator(BaseEstimator):
         plan = Plan.of(self, self._task)
         schema, problem = self._prepare(X, y, sample_weight, groups)
         reference = Reference.of(problem.X, schema)
-        with threadpool_limits(1):  # The cores are the workers'
+        with one_native_thread():  # The cores are the workers'
             outcome = run_search(problem, schema, groups, plan)
         record, blend, best = outcome.record, outcome.blend, outcome.record.finished[0]
         validation = outcome.validation

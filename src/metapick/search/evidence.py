@@ -1,21 +1,25 @@
 """How good the model is likely to be on new rows, and what that rests on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from metapick.data.archive import stored
 from metapick.data.target import Target
-from metapick.metrics import METRICS, Metric, Truth
+from metapick.errors import InputError
+from metapick.metrics import Metric, Truth
 from metapick.search.ensemble import blend_of, choose_weights, mixture
 from metapick.trials.calibration import sharpen
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
 
 BLOCKS = 10
+RIVALS = 6  # The leaders among which the best single workflow is chosen again
 _PARTS = 2
 _T_QUANTILE = 1.833  # Student's t at 95%, for ten blocks
+_LUCK = 2.2  # Standard errors: about the lead that a search finds in pure noise
 _KEPT_ROWS = 5000
 
 
@@ -77,7 +81,9 @@ def unseen_predictions(
         held = blocks % _PARTS == part
         truth = problem.truth_of(problem.validation_rows[~held])
         seen = [replace(trial, predictions=trial.predictions[~held]) for trial in trials]
-        weights = choose_weights(seen, truth, metric) if ensemble else _best_single(seen, truth, metric)
+        weights = (
+            choose_weights(seen, truth, metric) if ensemble else _best_single(seen[:RIVALS], truth, metric)
+        )
         blend = blend_of(weights, seen, truth, metric)
         predictions[held] = sharpen(mixture(weights, trials)[held], blend.power)
         decided[held] = predictions[held] * (1 if blend.tilt is None else blend.tilt)
@@ -91,29 +97,43 @@ def _best_single(trials: Sequence[Trial], truth: Truth, metric: Metric) -> dict[
 
 
 def estimate_of(problem: Problem, predictions: np.ndarray, metric: Metric, blocks: np.ndarray) -> Estimate:
-    """The interval is the jackknife's, from leaving out each block in turn."""
-    truth, score = problem.truth, metric.compute(problem.truth, predictions)
-    others = np.array(
-        [_score_without(problem, predictions, metric, blocks == block) for block in np.unique(blocks)]
+    """Early stopping, and folds that share training rows, still flatter `predictions`.
+
+    So their lead over the constant model is shrunk after James and Stein: to nothing if luck could give it,
+    and hardly at all if it is many standard errors long.
+    """
+    guess = np.array(problem.truth.constant())
+    guess *= 1 if (tilt := metric.best_tilt(problem.truth, guess)) is None else tilt
+    (score, parts), (constant, its_parts) = (
+        _jackknife(problem, p, metric, blocks) for p in (predictions, guess)
     )
-    others = others[np.isfinite(others)]
-    margin = _T_QUANTILE * others.std() * (len(others) - 1) ** 0.5 if len(others) > 1 else np.nan
-    low, high = score - margin, score + margin
-    if metric.name in METRICS[problem.target.task]:
-        low, high = np.clip(
-            [low, high], -np.inf if metric.name == "r2" else 0, np.inf if metric.lower_is_better else 1
-        )
-    constant = metric.score(truth, np.array(truth.constant()))
-    return Estimate(score, float(low), float(high), constant, metric.lower_is_better)
+    if metric.loss(score) < metric.loss(constant) < np.inf:
+        luck = _LUCK * np.nan_to_num(_standard_error(parts - its_parts))
+        score -= (score - constant) * min(1.0, (luck / (score - constant)) ** 2)
+    bounds = score + _T_QUANTILE * _standard_error(parts) * np.array([-1, 1])
+    if metric.origin == "built in":
+        bounds = bounds.clip(-np.inf if metric.name == "r2" else 0, np.inf if metric.lower_is_better else 1)
+    return Estimate(float(score), float(bounds[0]), float(bounds[1]), constant, metric.lower_is_better)
 
 
-def _score_without(problem: Problem, predictions: np.ndarray, metric: Metric, left_out: np.ndarray) -> float:
-    if left_out.all():
-        return np.nan
-    try:
-        return metric.compute(problem.truth_of(problem.validation_rows[~left_out]), predictions[~left_out])
-    except ValueError:  # A user's metric may need every class
-        return np.nan
+def _jackknife(
+    problem: Problem, predictions: np.ndarray, metric: Metric, blocks: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The score on all rows, and without each block in turn."""
+    scores = np.full(1 + blocks.max() + 1, np.nan)
+    for at in range(len(scores)):
+        kept = blocks != at - 1
+        if kept.any() and (not at or not kept.all()):
+            with suppress(InputError):  # A user's metric may need every class, or predictions that vary
+                scores[at] = metric.compute(
+                    problem.truth_of(problem.validation_rows[kept]), predictions[kept]
+                )
+    return float(scores[0]), scores[1:]
+
+
+def _standard_error(scores: np.ndarray) -> float:
+    scores = scores[np.isfinite(scores)]
+    return scores.std() * (len(scores) - 1) ** 0.5 if len(scores) > 1 else np.nan
 
 
 def validation_of(problem: Problem, predictions: np.ndarray, split: str) -> Validation:

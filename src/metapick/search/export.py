@@ -1,6 +1,7 @@
 """One workflow as a scikit-learn pipeline, whose encoding is made of scikit-learn's own steps."""
 
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,12 @@ _NOT_A_TIME = float(np.iinfo(np.int64).min)
 def as_pipeline(workflow: Workflow, schema: Schema, target: Target, rows: int) -> Pipeline:
     if workflow.estimator is not None and workflow.view == "table":
         return Pipeline([("learn", clone(workflow.estimator.value))])
+    # Names that were numbers or tuples are text in the schema, and would not be found.
+    by_name = schema.named and not any(column.name[:1] in "(0123456789" for column in schema.columns)
     by_encoding: dict[str, list[Any]] = {}
     for at, column in enumerate(schema.columns):
         if column.kind != "identifier":
-            by_encoding.setdefault(_encoding(column, at), []).append(column.name if schema.named else at)
+            by_encoding.setdefault(_encoding(column, at), []).append(column.name if by_name else at)
     encoders = [
         (name, _encoder(name, workflow.view, target), columns) for name, columns in by_encoding.items()
     ]
@@ -64,7 +67,9 @@ def _encoder(encoding: str, view: str, target: Target) -> Any:
     scaling = preprocessing.StandardScaler()
     if view == "ranked":
         scaling = make_pipeline(preprocessing.QuantileTransformer(n_quantiles=32, random_state=0), scaling)
-    return make_pipeline(*reading, _converter(float), filling, scaling)
+    return make_pipeline(
+        *reading, preprocessing.FunctionTransformer(methodcaller("astype", float)), filling, scaling
+    )
 
 
 def _estimator(workflow: Workflow, shape: Shape) -> Any:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from metapick.search.advice import Adviser
-from metapick.search.evidence import BLOCKS
+from metapick.search.evidence import BLOCKS, RIVALS
 from metapick.search.pacing import Pacing
 from metapick.search.plan import Plan
 from metapick.search.record import Record
@@ -104,5 +104,8 @@ class Search:
         blending = len(truth.y) * max(1, truth.n_classes) / _BLENDED_CELLS_PER_SECOND
         leaders = sum(trial.size for trial in self._record.finished[:12])
         return (
-            0.12 + blending + (BLOCKS + 6) * self._record.scoring_seconds + leaders / _SAVED_BYTES_PER_SECOND
+            0.12
+            + blending
+            + (2 * BLOCKS + RIVALS + 6) * self._record.scoring_seconds
+            + leaders / _SAVED_BYTES_PER_SECOND
         )

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from metapick.data.archive import stored
-from metapick.data.frames import as_frame
+from metapick.data.frames import as_table
 from metapick.data.schema import Schema
 from metapick.data.target import Target
 from metapick.learners.workflow import Workflow
@@ -16,8 +15,8 @@ from metapick.metrics import decisions
 from metapick.search.intervals import ErrorBands
 from metapick.search.reference import Reference
 from metapick.trials.calibration import sharpen
+from metapick.trials.cores import one_native_thread, usable_cores
 from metapick.trials.folds import FoldModel
-from metapick.trials.pool import usable_cores
 from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
 
@@ -52,8 +51,18 @@ class TableModel:
 
     def respond(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """A number per row, or a probability per class."""
-        table = (X if isinstance(X, np.ndarray) else as_frame(X)) if self.takes_table else None
-        return self.respond_to_features(self.schema.encode(X), table, n_jobs)
+        return self.respond_to_features(
+            self.schema.encode(X), self._as_fitted(X) if self.takes_table else None, n_jobs
+        )
+
+    def _as_fitted(self, X: Any) -> Any:
+        """The table with each column under the name that it had at fit."""
+        if isinstance(table := as_table(X), np.ndarray) or not self.schema.named:
+            return table
+        found = zip(table.columns[self.schema.locate(table.columns.tolist())], self.schema.used, strict=True)
+        return table.rename(
+            columns={label: column.name for label, column in found if str(label) != column.name}
+        )
 
     @property
     def takes_table(self) -> bool:
@@ -71,7 +80,7 @@ class TableModel:
         # Threads take rows, not models: every library lets go of the interpreter while it works.
         cores = usable_cores(n_jobs)
         parts = np.array_split(rows, cores * (1 + features.size // (cores * _CELLS_PER_PART)))
-        with threadpool_limits(1), ThreadPoolExecutor(cores) as threads:
+        with one_native_thread(), ThreadPoolExecutor(cores) as threads:
             answers = threads.map(lambda part: self._mix(features[part], table, part), filter(len, parts))
             return np.concatenate(list(answers))
 

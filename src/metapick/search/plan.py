@@ -49,6 +49,8 @@ class Plan:
                 raise InputError(f"{name} must be {what} above zero, not {value!r}.")
         if given.n_jobs is not None and not (isinstance(given.n_jobs, Integral) and given.n_jobs):
             raise InputError(f"n_jobs must be a whole number other than zero, not {given.n_jobs!r}.")
+        if not isinstance(given.ranker_power, Real):
+            raise InputError(f"ranker_power must be a number, such as 1 / 64, not {given.ranker_power!r}.")
         if not isinstance(given.extra_workflows or {}, Mapping):
             raise InputError("extra_workflows must be a dict from a name to an estimator or a workflow.")
         own = [Workflow.given(str(name), what) for name, what in (given.extra_workflows or {}).items()]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from metapick.data.frames import as_frame, find_column
+from metapick.data.frames import as_frame, as_table, find_column
 from metapick.data.schema import Schema
 from metapick.data.splits import Fold, given_folds, shuffled_folds, time_folds, units_of
 from metapick.data.target import Target
@@ -20,12 +20,14 @@ _ENOUGH_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 3000, 40_000
 def prepare(
     X: Any, y: Any, target: Target, sample_weight: Any, groups: Any, keep: Any, seed: int
 ) -> tuple[Schema, Problem]:
-    schema = Schema.infer(X, keep or ())
+    # Once, and here: polars does not survive the fork into a worker.
+    X, keep = as_table(X), [] if keep is None else [keep] if isinstance(keep, str) else list(keep)
+    schema = Schema.infer(X, keep)
     features, codes = schema.encode(X), target.encode(y)
     if len(codes) != len(features):
         raise InputError(f"X and y have inconsistent numbers of samples: {len(features)} and {len(codes)}.")
     name = getattr(y, "name", None)
-    namesake = schema.named and name in schema.sources and name not in (keep or ())
+    namesake = schema.named and name in schema.sources and name not in keep
     if namesake and np.array_equal(np.asarray(as_frame(X)[name]), np.asarray(y)):
         raise InputError(f"X still holds the target column {name!r}. Drop it from X.")
     weights = checked_weights(sample_weight, len(codes))
@@ -50,6 +52,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         )
     if not weights.any():
         raise InputError("All sample weights are zero. At least one weight must be above zero.")
+    weights /= weights.max()
     return weights / weights[weights > 0].mean()
 
 

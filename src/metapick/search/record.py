@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from metapick.errors import InputError
 from metapick.knowledge.records import Findings
 from metapick.learners.workflow import Workflow
 from metapick.metrics import Metric
@@ -48,7 +49,10 @@ class Record:
     def _keep(self, trial: Trial) -> None:
         if trial.state == "ok":
             started = time.monotonic()
-            self._scores[trial.workflow.name] = self.metric.score(self.problem.truth, trial.predictions)
+            try:
+                self._scores[trial.workflow.name] = self.metric.score(self.problem.truth, trial.predictions)
+            except InputError as error:  # Such as a deviance, for a negative prediction
+                trial.state, trial.message, trial.models = "failed", str(error), []
             self.scoring_seconds = time.monotonic() - started
         # A sample's result, or one under a name that the user chose, says nothing of the catalogue's workflow.
         if trial.state == "ok" and trial.sample is None and trial.workflow.label is None:

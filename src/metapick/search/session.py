@@ -34,8 +34,9 @@ from metapick.search.progress import progress_bar
 from metapick.search.record import Record
 from metapick.search.refitting import refit_members
 from metapick.trials.cluster import open_pool
+from metapick.trials.cores import usable_cores
 from metapick.trials.folds import FoldRunner, Task
-from metapick.trials.pool import Failure, Pool, usable_cores
+from metapick.trials.pool import Failure, Pool
 from metapick.trials.problem import Problem
 from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
@@ -121,7 +122,7 @@ def _split(problem: Problem, groups: Any, plan: Plan, run_times: RunTimes) -> No
     problem.folds = make_folds(problem, plan.cv, plan.time_column, groups, affordable)
     if plan.journal:
         chosen_here = plan.cv is None or isinstance(plan.cv, str | int)
-        asked = plan.cv if chosen_here else [int(fold.valid.sum()) for fold in problem.folds]
+        asked = plan.cv if chosen_here else [fold.fingerprint() for fold in problem.folds]
         plan.journal.join(problem, [asked, plan.time_column])
 
 

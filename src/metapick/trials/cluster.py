@@ -9,7 +9,8 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from metapick.errors import InputError
-from metapick.trials.pool import POLL_SECONDS, Failure, Pool, WorkerPool, usable_cores
+from metapick.trials.cores import usable_cores
+from metapick.trials.pool import POLL_SECONDS, Failure, Pool, WorkerPool
 
 
 def open_pool(run: Callable[[Any], Any], n_jobs: int | None, client: Any, *, cpu_time: bool = False) -> Pool:

@@ -100,8 +100,11 @@ class FoldRunner:
             n_classes = 0 if model.classes is None else len(model.classes)
             levels = view.levels(problem.levels) if view else np.zeros(0, int)
             seed = problem.seed + (task.fold or 0)
+            labels = problem.target.decode(model.classes) if n_classes else None
             watched = valid if len(valid.y) else None
-            fitted = workflow.fit(Training(train, n_classes, levels, seed, watched, deadline, self.clock))
+            fitted = workflow.fit(
+                Training(train, n_classes, levels, seed, watched, deadline, labels, self.clock)
+            )
         model.model = fitted.model
         predictions = model.predict(X_valid, fitted.predictor) if len(fold.valid) else np.empty(0)
         if not np.isfinite(predictions).all():

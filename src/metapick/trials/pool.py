@@ -20,6 +20,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 POLL_SECONDS = 0.1
+_STARTING_SECONDS = 60.0
 _STARTING = threading.Lock()
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
@@ -29,14 +30,6 @@ class Failure:
     state: str  # "failed", "timeout", "memory" or "crashed"
     message: str
     seconds: float = 0.0
-
-
-def usable_cores(n_jobs: int | None) -> int:
-    """`n_jobs` as scikit-learn reads it, within the limits set on this process; None means all."""
-    from joblib import cpu_count
-
-    cores = cpu_count()
-    return cores if n_jobs is None else max(1, min(cores, n_jobs if n_jobs > 0 else cores + 1 + n_jobs))
 
 
 def _forks() -> bool:
@@ -111,7 +104,7 @@ class _Worker:
         self.ready = False
         self.ticket: Any = None
         self.parcel = b""
-        self.seconds, self.started = math.inf, math.inf
+        self.seconds, self.started = math.inf, time.monotonic()
 
     def begin(self) -> None:
         """The task's clock starts here, so that it is not charged for a slow start of the process."""
@@ -229,7 +222,9 @@ class WorkerPool(Pool):
                 failure = Failure(
                     "memory", f"It took more than its {self._memory_each / 1e9:.1f} GB of memory."
                 )
-        if spent > worker.seconds:
+        if not worker.ready:
+            failure = Failure("crashed", "Its process never started.") if spent > _STARTING_SECONDS else None
+        elif spent > worker.seconds:
             failure = Failure("timeout", f"It was stopped after {worker.seconds:.3g} s on one fold.")
         if failure:
             self._drop(worker)

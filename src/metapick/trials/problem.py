@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from metapick.data.frames import as_frame
 from metapick.data.splits import Fold, strata_of
 from metapick.data.target import Target
 from metapick.learners.training import Shape
@@ -25,7 +24,7 @@ class Problem:
     units: np.ndarray  # Rows that share a number never straddle a split
     weights: np.ndarray | None = None  # Those above zero have a mean of 1
     seed: int = 0
-    table: Any = None  # The rows as the user gave them
+    table: Any = None  # The rows as the user gave them, in a frame or an array
     folds: list[Fold] = field(default_factory=list)
 
     @property
@@ -68,7 +67,7 @@ class Problem:
         return rows if self.weights is None else rows[self.weights[rows] > 0]
 
     def table_rows(self, rows: np.ndarray) -> Any:
-        return (self.table if isinstance(self.table, np.ndarray) else as_frame(self.table)).take(rows, axis=0)
+        return self.table.take(rows, axis=0)
 
     def fingerprint(self) -> list[int]:
         arrays = self.X, self.levels, self.y, self.units, self.weights
