@@ -168,6 +168,14 @@ def test_the_default_pool_follows_a_change_of_level_at_once(change):
     assert np.abs(predictions[610:] - 50).max() < 12
 
 
+def test_one_wild_reading_does_not_spoil_its_column():
+    X, _ = make_stream(400)
+    y = 3 * X["a"].to_numpy()
+    X.loc[150, "a"] = -1e200
+    predictions = backtest(small(pool="linear"), X, y).predictions
+    assert np.mean((predictions[300:] - y[300:]) ** 2) < 0.05 * y.var()
+
+
 def test_a_wide_window_is_described_in_bounded_memory():
     X = np.random.default_rng(0).normal(size=(420, 500))
     stream = small(window=400, block=200, pool=["linear", "last_label"], meta_features="paper")

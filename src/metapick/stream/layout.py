@@ -14,6 +14,7 @@ from metapick.stream.seasons import find_periods
 # These bound the cost of a row, however wide the table.
 _MOST_NUMERIC, _MOST_TRACKED, _MOST_INDICATORS, _MOST_FOR_TREES = 64, 6, 48, 128
 _SPAN_WITHOUT_SEASON = 32
+_WILD = 200
 
 
 @stored("stream-layout")
@@ -106,6 +107,10 @@ def _find_time(X: np.ndarray, encoder: GrowingEncoder, name: str | None) -> int 
 
 
 def _scaling(X: np.ndarray) -> np.ndarray:
+    # A stray code such as -999999 must not flatten its column for as long as it is remembered.
+    first, last = np.nanquantile(X, [0.02, 0.98], axis=0, method="nearest") if X.size else np.zeros((2, 0))
+    room = np.where(last > first, _WILD * (last - first), np.inf)
+    X = np.where((first - room > X) | (last + room < X), np.nan, X)
     centre, scale = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
     scale[scale == 0] = 1.0
     low, high = (np.nanmin(X, axis=0) - centre) / scale, (np.nanmax(X, axis=0) - centre) / scale
