@@ -130,7 +130,7 @@ def time_command(stream):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--results", type=Path, default=Path("stream-results"))
+    parser.add_argument("--results", type=Path, default=Path("results/streams"))
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=["blend", "arf", "last-label"])
     parser.add_argument("--streams", nargs="+", help="only these streams")
     parser.add_argument("--task", choices=["regression", "classification"], help="only streams of this task")

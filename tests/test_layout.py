@@ -7,7 +7,7 @@ import metapick
 
 SOURCE = Path(metapick.__file__).parent
 LAYERS = [
-    ["errors"],
+    ["errors", "estimator"],
     ["data", "metrics"],
     ["learners"],
     ["metafeatures"],

@@ -117,10 +117,11 @@ class DelimitedText:
                 return
 
     def _parse_quickly(self, block: str, types: dict[str, pa.DataType]) -> pa.Table | None:
-        data = block.encode()
+        # In Arrow's own memory: a reader thread that frees Python's while the interpreter exits aborts it.
+        data = pa.scalar(block, pa.large_string()).as_buffer()
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(data),
+                data,
                 pyarrow.csv.ReadOptions(column_names=self.names, block_size=max(2**20, len(types) * 2**10)),
                 pyarrow.csv.ParseOptions(delimiter=self.separator),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,6 +16,7 @@ from metapick.data.archive import write_archive
 from metapick.data.atomic import PathLike
 from metapick.data.target import Target
 from metapick.errors import MetapickWarning, SearchError, listing
+from metapick.estimator import Estimator
 from metapick.knowledge.base import Knowledge
 from metapick.learners.workflow import Workflow
 from metapick.ranking.results import DEFAULT_POWER
@@ -39,7 +40,7 @@ _FACTS = ("validation_score_", "metric_", "best_workflow_", "n_rows_", "target_n
 _EVIDENCE = ("estimate_", "validation_", "experience_", "findings_", "cautions_")
 
 
-class AutoEstimator(BaseEstimator):
+class AutoEstimator(Estimator):
     """Searches for a model of a table, in the order that earlier tables suggest.
 
     Parameters
@@ -217,17 +218,9 @@ class AutoEstimator(BaseEstimator):
         if model.target.classes is not None:
             self.classes_ = model.target.classes
 
-    def _repr_html_(self) -> str:
-        from metapick.report import notebook_html
-
-        return notebook_html(self)
-
-    def _repr_mimebundle_(self, **_wanted: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.sparse = True
         # How far a search gets in a given time differs from run to run.
         tags.non_deterministic = self.time_budget is not None or self.max_trials is None
         return tags

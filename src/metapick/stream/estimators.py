@@ -8,18 +8,19 @@ from importlib.util import find_spec
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 from metapick.data.atomic import PathLike
 from metapick.data.growing import Batch, with_classes
 from metapick.errors import InputError, MetapickWarning
+from metapick.estimator import Estimator
 from metapick.stream.assembly import assemble, prepare, settle_sizes
 from metapick.stream.router import Router
 from metapick.stream.sizes import USUAL_BLOCK, USUAL_WINDOW, time_order
 from metapick.stream.waiting import as_ids
 
 
-class StreamEstimator(BaseEstimator):
+class StreamEstimator(Estimator):
     """Keeps choosing among learners while a stream drifts. docs/streams.md has the whole manual.
 
     Parameters
@@ -175,18 +176,9 @@ class StreamEstimator(BaseEstimator):
             "last_errors": {name: error for pool in pools for name, error in pool.last_errors.items()},
         }
 
-    def _repr_html_(self) -> str:
-        from metapick.report import notebook_html
-
-        return notebook_html(self)
-
-    def _repr_mimebundle_(self, **_options: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def _started(self) -> Router:
