@@ -17,8 +17,8 @@ class LightGBMModel:
     classifies: bool
 
     @classmethod
-    def of(cls, booster: Any, rounds: int | None = None) -> "LightGBMModel":
-        text = booster.model_to_string(num_iteration=rounds).encode()
+    def of(cls, booster: Any) -> "LightGBMModel":
+        text = booster.model_to_string().encode()
         return cls(text, any(b"\nobjective=" + kind in text[:500] for kind in (b"binary", b"multiclass")))
 
     @cached_property

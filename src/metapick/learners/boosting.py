@@ -96,25 +96,24 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
             if needed > rate:
                 rate, hurried = needed, True
                 booster.reset_parameter({"learning_rate": rate})
+    for _ in range(booster.current_iteration() - best_round):
+        booster.rollback_one_iter()
     tuned = {"rounds": best_round, "rate": rate}
     return Fitted(
-        LightGBMModel.of(booster, best_round), tuned, hurried or left <= 0, _Live(booster, best_round)
+        LightGBMModel.of(booster), tuned, hurried or left <= 0, _validation_answers(booster, n_classes)
     )
 
 
-class _Live:
-    """The booster while it is still in memory, which saves parsing its text."""
+def _validation_answers(booster: Any, n_classes: int) -> np.ndarray | None:
+    """LightGBM has them from training. Predicting anew could take a third as long again, past the deadline."""
+    kept = []
 
-    def __init__(self, booster: Any, rounds: int) -> None:
-        self._booster, self._rounds = booster, rounds
+    def keep(answers: np.ndarray, _rows: Any) -> list[Any]:
+        kept.append(np.column_stack([1 - answers, answers]) if n_classes == 2 else answers.copy())
+        return []
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        answers = self._booster.predict(X, num_iteration=self._rounds, num_threads=1)
-        return (
-            np.column_stack([1 - answers, answers])
-            if self._booster.params["objective"] == "binary"
-            else answers
-        )
+    booster.eval_valid(keep)
+    return kept[0] if kept else None
 
 
 def catboost_parameters(shape: Shape, settings: Settings) -> dict[str, Any]:

@@ -139,10 +139,12 @@ def fit_estimator(estimator: Any, training: Training) -> Fitted:
         cut_short = _plan_forest(estimator, training, lambda: estimator.fit(X, y, **weighting))
     estimator.fit(X, y, **weighting)
     model = freeze(estimator)
-    predictor = (
-        ForeignModel(Foreign(estimator), bool(training.n_classes)) if isinstance(model, Trees) else None
-    )
-    return Fitted(model, cut_short=cut_short, predictor=predictor)
+    answers = None
+    if (
+        isinstance(model, Trees) and training.valid is not None
+    ):  # Its own loop would have to be compiled first
+        answers = ForeignModel(Foreign(estimator), bool(training.n_classes)).predict(training.valid.X)
+    return Fitted(model, cut_short=cut_short, answers=answers)
 
 
 def _tame(estimator: Any, seed: int) -> None:

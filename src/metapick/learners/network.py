@@ -104,7 +104,7 @@ def _hidden_sizes(settings: Settings, n_inputs: int, n_classes: int) -> list[int
     """Weka's letters too: `a` is half of inputs plus classes, and `o` the number of classes."""
     width = settings["width"]
     by_letter = {"a": min(256, (n_inputs + n_classes) // 2), "o": n_classes}
-    return [max(2, by_letter.get(width, width))] * settings["depth"]
+    return [max(2, by_letter[width] if width in by_letter else int(width))] * settings["depth"]
 
 
 def fit_network(training: Training, settings: Settings) -> Fitted:

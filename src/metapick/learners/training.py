@@ -60,4 +60,4 @@ class Fitted:
     # Settings that the validation rows chose, such as the rounds: with them, a refit needs no such rows.
     tuned: dict[str, Any] = field(default_factory=dict)
     cut_short: bool = False
-    predictor: Any = None  # Stands in for the model during the search, where it is quicker to start
+    answers: np.ndarray | None = None  # For the validation rows, where the learner has a quicker way to them

@@ -134,14 +134,14 @@ def _clock(X: np.ndarray, schema: Schema) -> int | None:
 
 def _is_sorted(problem: Problem, rows: np.ndarray) -> bool:
     """By class: then the last rows are other classes, and not a later time."""
-    return np.count_nonzero(np.diff(problem.y[rows])) < 3 * problem.n_classes
+    return int(np.count_nonzero(np.diff(problem.y[rows]))) < 3 * problem.n_classes
 
 
 def _runs_on(problem: Problem, rows: np.ndarray) -> bool:
     """Whether neighbouring rows have like targets, though the table is not sorted by them."""
     steps = np.diff(target_columns(problem.y[rows[-_MOST_ROWS:]]), axis=0)
     likeness = 1 - (steps**2).mean() / 2
-    return likeness > max(0.2, 4 / len(steps) ** 0.5) and steps.min() < 0 < steps.max()
+    return bool(likeness > max(0.2, 4 / len(steps) ** 0.5) and steps.min() < 0 < steps.max())
 
 
 def _probe(

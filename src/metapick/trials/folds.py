@@ -36,8 +36,10 @@ class FoldModel:
     classes: np.ndarray | None = None  # Those that the training rows held
     floors: np.ndarray | None = None  # Added to every class's probability, so that none is ruled out
 
-    def predict(self, encoded: Any, model: Model | None = None) -> np.ndarray:
-        answers = (model or self.model).predict(encoded)
+    def predict(self, encoded: Any) -> np.ndarray:
+        return self.read(self.model.predict(encoded))
+
+    def read(self, answers: np.ndarray) -> np.ndarray:
         if self.floors is None:
             return self.scale.back(answers)
         probabilities = np.tile(self.floors, (len(answers), 1))
@@ -106,7 +108,7 @@ class FoldRunner:
                 Training(train, n_classes, levels, seed, watched, deadline, labels, self.clock)
             )
         model.model = fitted.model
-        predictions = model.predict(X_valid, fitted.predictor) if len(fold.valid) else np.empty(0)
+        predictions = self._validate(model, fitted, X_valid, fold.valid) if len(fold.valid) else np.empty(0)
         if not np.isfinite(predictions).all():
             raise ValueError("Some predictions are not finite.")
         if model.scale.knee and len(predictions):
@@ -116,6 +118,16 @@ class FoldRunner:
             predictions *= ratio
         seconds = self.clock() - started + selection.seconds
         return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection)
+
+    def _validate(self, model: FoldModel, fitted: Fitted, X: Any, rows: np.ndarray) -> np.ndarray:
+        if fitted.answers is None:
+            return model.predict(X)
+        if model.classes is None:
+            return model.read(fitted.answers)
+        # The learner was not shown rows of a class that it never saw. Every model is equally wrong about those.
+        answers = np.full((len(rows), len(model.classes)), 1 / len(model.classes))
+        answers[np.isin(self.problem.y[rows], model.classes)] = fitted.answers
+        return model.read(answers)
 
     def _fold(self, task: Task) -> Fold:
         rows = self.problem.counted(np.arange(len(self.problem.y)))
