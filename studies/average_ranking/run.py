@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metapick.learners.weka_folds import WekaFolds
 from metapick.trials.pool import Failure, WorkerPool
 from studies.average_ranking.workflows import WORKFLOWS
 
@@ -22,7 +23,7 @@ RESULTS = Path(__file__).with_name("results.csv")
 COLUMNS = ["dataset", "workflow", "score", "seconds", "state", "family"]
 CAP_SECONDS = 30.0
 # A quick trial is timed again, once Java has compiled its code.
-_QUICK_SECONDS = 0.5
+_QUICK_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,20 @@ def paper_datasets(folder: Path) -> pd.DataFrame:
     return manifest.iloc[np.argsort(manifest["rows"] * manifest["features"], kind="stable")]
 
 
-def cross_validate(task: tuple[str, Dataset]) -> tuple[float, float]:
-    workflow, data = task
-    estimator = WORKFLOWS[workflow].estimator(data.levels)
-    accuracy, seconds = estimator.cross_validate(data.X, data.y)
+_last_folds: dict[int, WekaFolds] = {}
+
+
+def cross_validate(task: tuple[str, Dataset, float]) -> tuple[float, float]:
+    workflow, data, cap = task
+    # A worker keeps the folds of its latest dataset, and with them the columns that CFS picked.
+    key = hash(data.X.tobytes())
+    if key not in _last_folds:
+        _last_folds.clear()
+        _last_folds[key] = WekaFolds(data.X, data.y)
+    folds, estimator = _last_folds[key], WORKFLOWS[workflow].estimator(data.levels)
+    accuracy, seconds = folds.cross_validate(estimator, cap)
     if seconds < _QUICK_SECONDS:
-        seconds = min(seconds, estimator.cross_validate(data.X, data.y)[1])
+        seconds = min(seconds, folds.cross_validate(estimator, cap)[1])
     return accuracy, seconds
 
 
@@ -73,13 +82,13 @@ def trials(
     with WorkerPool(cross_validate, jobs, cpu_time=True) as pool:
         while True:
             while pool.free and (task := next(waiting, None)):
-                # The pool also counts Java's start and its compiler, which are no part of a trial.
-                pool.submit(task[:2], task[1:], seconds=1.1 * cap + 3)
+                # A last resort: the pool also counts Java's start, compiler and garbage collector.
+                pool.submit(task[:2], (*task[1:], cap), seconds=2 * cap + 10)
             if pool.free == jobs:
                 return
             for (dataset, workflow), answer in pool.collect():
                 if not isinstance(answer, Failure):
-                    outcome = (*answer, "ok") if answer[1] <= cap else (np.nan, cap, "timeout")
+                    outcome = (*answer, "timeout" if np.isnan(answer[0]) else "ok")
                 elif "WekaMissingError" in answer.message:
                     sys.exit(answer.message)
                 else:

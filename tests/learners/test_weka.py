@@ -14,6 +14,7 @@ from sklearn.naive_bayes import CategoricalNB
 from metapick import AutoClassifier, load
 from metapick.errors import InputError
 from metapick.learners.weka import WekaClassifier
+from metapick.learners.weka_folds import WekaFolds
 from metapick.learners.weka_jars import WekaMissingError, find_jar
 
 J48 = "weka.classifiers.trees.J48"
@@ -35,9 +36,29 @@ def jar(request):
     return jar_of(request.param)
 
 
+def test_shared_folds_and_cfs_give_what_weka_gives_on_its_own(jar):
+    noisy = np.c_[X, np.random.default_rng(0).normal(size=(len(X), 3))]
+    model = WekaClassifier("weka.classifiers.lazy.IBk", cfs=True, jar=jar).fit(noisy, y)
+    weka = model.weka()
+    data = model.dataset(weka, noisy, y)
+    evaluation = weka["weka.classifiers.Evaluation"](data)
+    evaluation.crossValidateModel(model._classifier, data, 10, weka["java.util.Random"](1))
+    folds = WekaFolds(noisy, y)
+    assert folds.cross_validate(model)[0] == pytest.approx(evaluation.pctCorrect() / 100)
+    assert folds.cross_validate(model.set_params(cfs=False))[0] < evaluation.pctCorrect() / 100
+
+
+def test_a_trial_past_its_cap_is_stopped_and_the_next_one_runs(jar):
+    folds = WekaFolds(X, y)
+    slow = WekaClassifier("weka.classifiers.functions.MultilayerPerceptron", "-N 10000", jar=jar)
+    accuracy, seconds = folds.cross_validate(slow, cap=0.1)
+    assert np.isnan(accuracy) and seconds == 0.1
+    assert folds.cross_validate(WekaClassifier(J48, jar=jar))[0] == pytest.approx(0.96)
+
+
 def test_j48_gives_wekas_known_results_on_iris(jar):
     model = WekaClassifier(J48, jar=jar)
-    assert model.cross_validate(X, y)[0] == pytest.approx(0.96)
+    assert WekaFolds(X, y).cross_validate(model)[0] == pytest.approx(0.96)
     assert model.fit(X, y).score(X, y) == pytest.approx(0.98)
     assert cross_val_score(model.set_params(options="-M 60"), X, y, cv=3).mean() < 0.7
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from metapick.learners.weka_folds import WekaFolds
 from metapick.learners.weka_jars import WekaMissingError
 from studies.average_ranking import autoweka, report, run
 from studies.average_ranking.workflows import PORTFOLIOS, WORKFLOWS
@@ -48,9 +49,9 @@ def test_the_portfolios_have_the_papers_sizes():
 def test_every_workflow_runs_on_nominal_and_missing_values(table):
     data = run.Dataset.of(table, "kind")
     assert data.levels == [0, 2]
+    folds = WekaFolds(data.X, data.y, folds=2)
     scores = {
-        name: workflow.estimator(data.levels).cross_validate(data.X, data.y, folds=2)[0]
-        for name, workflow in WORKFLOWS.items()
+        name: folds.cross_validate(workflow.estimator(data.levels))[0] for name, workflow in WORKFLOWS.items()
     }
     assert scores["ZeroR"] == pytest.approx(1 / 3)
     assert min(scores[name] for name in ("A1DE", "cfs+AdaBoostM1_LMT", "END_ND_J48", "RandomForest")) > 0.7

@@ -1,7 +1,6 @@
 """Any Weka classifier as a scikit-learn estimator."""
 
 import shlex
-import time
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -39,13 +38,16 @@ class WekaClassifier(ClassifierMixin, BaseEstimator):
         self.jar = jar
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        weka = self._weka()
+        weka = self.weka()
         rows, self.classes_ = self._labelled(X, y)
         weights = _checked_weights(sample_weight, len(rows))
         self.class_prior_ = np.bincount(rows[:, -1].astype(int), weights)
         self.class_prior_ = self.class_prior_ / self.class_prior_.sum()
         with weka.explaining(self.classname):
-            classifier = self._unfitted(weka)
+            classifier = self.unfitted(weka)
+            if self.cfs:
+                inner, classifier = classifier, weka["weka.classifiers.meta.AttributeSelectedClassifier"]()
+                classifier.setClassifier(inner)
             data = weka.instances(rows, self._all_levels(self.classes_), weights)
             if weights is not None and not isinstance(classifier, weka["weka.core.WeightedInstancesHandler"]):
                 data = data.resampleWithWeights(weka["java.util.Random"](1))
@@ -56,7 +58,7 @@ class WekaClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "weka_version_")
         X = self._features(validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan"))
-        weka = self._weka(self.weka_version_)
+        weka = self.weka(self.weka_version_)
         with weka.explaining(self.classname):
             if isinstance(self._classifier, bytes):
                 self._classifier = weka.from_bytes(self._classifier)
@@ -71,32 +73,20 @@ class WekaClassifier(ClassifierMixin, BaseEstimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def cross_validate(self, X: Any, y: Any, folds: int = 10, seed: int = 1) -> tuple[float, float]:
-        """Weka's own stratified cross-validation: the accuracy, and the processor seconds that it took.
-
-        The seconds are this thread's, in Java alone, so other work on the machine hardly changes them.
-        """
-        weka = self._weka()
-        rows, classes = self._labelled(X, y)
-        with weka.explaining(self.classname):
-            classifier, data = self._unfitted(weka), weka.instances(rows, self._all_levels(classes))
-            evaluation, random = weka["weka.classifiers.Evaluation"](data), weka["java.util.Random"](seed)
-            start = time.thread_time()
-            evaluation.crossValidateModel(classifier, data, folds, random)
-            return float(evaluation.correct()) / len(rows), time.thread_time() - start
-
-    def _weka(self, version: str = "") -> Weka:
+    def weka(self, version: str = "") -> Weka:
         return load_weka(find_jar(self.classname, version, self.jar))
 
-    def _unfitted(self, weka: Weka) -> Any:
+    def unfitted(self, weka: Weka) -> Any:
+        """The Java classifier with its options, without CFS."""
         options = shlex.split(self.options) if isinstance(self.options, str) else list(map(str, self.options))
-        kind = weka["weka.classifiers.Classifier"].class_
-        classifier = weka["weka.core.Utils"].forName(kind, self.classname, options)
-        if not self.cfs:
-            return classifier
-        selecting = weka["weka.classifiers.meta.AttributeSelectedClassifier"]()  # CFS and best-first search
-        selecting.setClassifier(classifier)
-        return selecting
+        return weka["weka.core.Utils"].forName(
+            weka["weka.classifiers.Classifier"].class_, self.classname, options
+        )
+
+    def dataset(self, weka: Weka, X: Any, y: Any) -> Any:
+        """Labelled rows as this classifier reads them."""
+        rows, classes = self._labelled(X, y)
+        return weka.instances(rows, self._all_levels(classes))
 
     def _labelled(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
@@ -124,7 +114,7 @@ class WekaClassifier(ClassifierMixin, BaseEstimator):
         """The model travels as bytes, and Java starts only when it next predicts."""
         state = dict(super().__getstate__())
         if not isinstance(state.get("_classifier", b""), bytes):
-            weka = self._weka(self.weka_version_)
+            weka = self.weka(self.weka_version_)
             with weka.explaining(self.classname):
                 state["_classifier"] = weka.to_bytes(self._classifier)
         return state
