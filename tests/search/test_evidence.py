@@ -3,7 +3,12 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 from tables import QUICK
 
-from metapick import AutoClassifier, AutoRegressor
+from metapick import AutoClassifier, AutoRegressor, Workflow
+from metapick.data.target import Target
+from metapick.metrics import resolve_metric
+from metapick.search.preparing import make_folds, prepare
+from metapick.trials.folds import FoldRunner, Task
+from metapick.trials.trial import Trial
 
 
 def test_on_pure_noise_the_estimate_is_at_chance_though_the_search_found_better():
@@ -18,6 +23,24 @@ def test_on_pure_noise_the_estimate_is_at_chance_though_the_search_found_better(
         maximised.append(model.validation_score_)
     assert np.mean([estimate.score for estimate in estimates]) == pytest.approx(0.5, abs=0.035)
     assert np.mean(maximised) > np.mean([estimate.score for estimate in estimates]) + 0.02
+
+
+@pytest.mark.parametrize("learner", ["lightgbm", "catboost", "network", "kernel_ridge(rounds=3)"])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_learner_that_stops_early_reports_its_models_answers_and_less_flattering_ones(learner, task):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(320, 4))
+    y = X[:, 0] + 2 * rng.normal(size=320)
+    y = y > 0 if task == "classification" else y
+    _, problem = prepare(X, y, Target.infer(y, task, None), None, None, None, 0)
+    problem.folds = make_folds(problem, 8, None, None, 8)
+    run, workflow = FoldRunner(problem), Workflow.parse(learner)
+    results = [run(Task(workflow, fold)) for fold in range(8)]
+    for result, fold in zip(results, problem.folds, strict=True):
+        again = result.model.predict(result.model.view.transform(problem.X, fold.valid))
+        assert result.predictions == pytest.approx(again, abs=2e-3)
+    trial, metric = Trial.of(problem, workflow, results, None), resolve_metric(None, task)
+    assert metric.score(problem.truth, trial.unflattered) > metric.score(problem.truth, trial.predictions)
 
 
 def test_intervals_cover_as_asked_and_widen_with_the_noise():

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from metapick.learners.boosters import CatBoostModel, LightGBMModel, catboost_pool
+from metapick.learners.models import respond
+from metapick.learners.stopping import Watch
 from metapick.learners.training import Fitted, Rows, Settings, Shape, Training
 
 BINNED_ROWS = 30_000
@@ -13,6 +15,7 @@ _MOST_ROUNDS = 2000
 _NEEDED_PATH = 12.0
 _FASTEST_RATE = 0.25
 _NOTABLE_GAIN = 0.0005
+_WATCHED_STAGES = 24
 
 
 def _patience(rate: float, best_round: int) -> int:
@@ -63,6 +66,7 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
         **lightgbm_parameters(training.shape, settings),
         "objective": {0: "regression", 2: "binary"}.get(n_classes, "multiclass"),
         "num_class": n_classes if n_classes > 2 else 1,
+        "metric": "None",
         "seed": training.seed,
         "num_threads": 1,
         "force_col_wise": True,  # Left open, LightGBM times both ways, and runs would differ
@@ -78,12 +82,19 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
     booster = lightgbm.Booster(parameters, dataset(training.train))
     if valid is not None:
         booster.add_valid(dataset(valid, booster.train_set), "valid")
+    watch = Watch(valid) if valid else None
+
+    def judge(answers: np.ndarray, _rows: Any) -> tuple[str, float, bool]:
+        assert watch is not None
+        answers = np.array([1 - answers, answers]).T if n_classes == 2 else answers.copy()
+        return "loss", watch.see(answers), False
+
     rate, rounds = parameters["learning_rate"], (settings["rounds"] or _MOST_ROUNDS)
     best_loss, best_round, started, hurried = np.inf, 0, training.clock(), False
     marked_loss, marked_round = np.inf, 0
     for done in range(1, rounds + 1):
         spent = booster.update()
-        loss = -done if valid is None else booster.eval_valid()[0][2]
+        loss = -done if valid is None else booster.eval_valid(judge)[0][2]
         if loss < best_loss:
             best_loss, best_round = loss, done
         if loss + _NOTABLE_GAIN * abs(loss) + 1e-7 < marked_loss:
@@ -99,21 +110,8 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
     for _ in range(booster.current_iteration() - best_round):
         booster.rollback_one_iter()
     tuned = {"rounds": best_round, "rate": rate}
-    return Fitted(
-        LightGBMModel.of(booster), tuned, hurried or left <= 0, _validation_answers(booster, n_classes)
-    )
-
-
-def _validation_answers(booster: Any, n_classes: int) -> np.ndarray | None:
-    """LightGBM has them from training. Predicting anew could take a third as long again, past the deadline."""
-    kept = []
-
-    def keep(answers: np.ndarray, _rows: Any) -> list[Any]:
-        kept.append(np.column_stack([1 - answers, answers]) if n_classes == 2 else answers.copy())
-        return []
-
-    booster.eval_valid(keep)
-    return kept[0] if kept else None
+    fitted = Fitted(LightGBMModel.of(booster), tuned, hurried or left <= 0)
+    return watch.report(fitted) if watch else fitted
 
 
 def catboost_parameters(shape: Shape, settings: Settings) -> dict[str, Any]:
@@ -154,15 +152,24 @@ def fit_catboost(training: Training, settings: Settings) -> Fitted:
         "thread_count": 1,
     }
     booster = catboost.CatBoost(parameters)
+    watched = valid and catboost_pool(valid.X, nominal, label=valid.y, weight=valid.weights)
     booster.fit(
         catboost_pool(training.train.X, nominal, label=training.train.y, weight=training.train.weights),
-        eval_set=valid and catboost_pool(valid.X, nominal, label=valid.y, weight=valid.weights),
+        eval_set=watched,
+        use_best_model=False,
         early_stopping_rounds=valid and _patience(parameters["learning_rate"], 400),
         callbacks=[_UntilDeadline(training)],
     )
+    cut_short, watch = training.seconds_left() <= 0, None
+    if valid is not None:
+        watch, period = Watch(valid), 1 + booster.tree_count_ // _WATCHED_STAGES
+        stages = booster.staged_predict(watched, "RawFormulaVal", eval_period=period, thread_count=1)
+        losses = [watch.see(respond(scores.reshape(len(valid.y), -1), bool(n_classes))) for scores in stages]
+        booster.shrink(min(period * (1 + int(np.argmin(losses))), booster.tree_count_))
     # The public way to these bytes leads through a file, which a killed worker would leave behind.
     model = CatBoostModel(bytes(booster._serialize_model()), bool(n_classes), nominal)
-    return Fitted(model, {"rounds": booster.tree_count_}, training.seconds_left() <= 0)
+    fitted = Fitted(model, {"rounds": booster.tree_count_}, cut_short)
+    return watch.report(fitted) if watch else fitted
 
 
 class _UntilDeadline:

@@ -10,11 +10,14 @@ import numpy as np
 from scipy import linalg
 
 from metapick.learners.kernels import Kernel, KernelExpansion, project, squared_distances
-from metapick.learners.training import Fitted, Settings, Training
+from metapick.learners.models import respond
+from metapick.learners.stopping import Watch
+from metapick.learners.training import Fitted, Rows, Settings, Training
 
 _RIDGES = (1e-3, 1e-2, 0.1, 0.4, 1.5, 6.0)
 _GRADIENT_ROWS = 1000
 _CHUNK = 2048
+_WATCHED_ROWS = 4000
 # Fitted class indicators differ by about 1 between a sure class and the rest.
 _INDICATOR_SLOPE = 6.0
 
@@ -75,7 +78,7 @@ def _reweighted(model: KernelExpansion, X: np.ndarray, diagonal: bool) -> np.nda
 
 
 def fit_kernel_ridge(training: Training, settings: Settings) -> Fitted:
-    X, valid, rng = training.train.X, training.valid, np.random.default_rng(training.seed)
+    X, rng = training.train.X, np.random.default_rng(training.seed)
     weights = np.ones(len(X)) if training.train.weights is None else training.train.weights
     targets = training.targets()
     mean = np.average(targets, axis=0, weights=weights)
@@ -85,6 +88,7 @@ def fit_kernel_ridge(training: Training, settings: Settings) -> Fitted:
     shuffled = rng.permutation(len(X))
     name, diagonal = settings["kernel"], settings["diagonal"] or X.shape[1] > 500
     ridge, rounds = settings["ridge"], settings["rounds"]
+    judge = _Judge(training.valid, training.n_classes, mean) if training.valid else None
     projection, best, best_loss, tuned, cut_short = None, None, np.inf, {}, False
     for done in range(1, rounds + 1):
         started, Z = training.clock(), project(X, projection)
@@ -95,14 +99,11 @@ def fit_kernel_ridge(training: Training, settings: Settings) -> Fitted:
         solve = (
             _exact(kernel, Z, targets, weights) if exact else _nystroem(kernel, Z, centres, targets, weights)
         )
-        if valid is None:
+        if judge is None:
             loss, coefficients = -float(done), solve(ridge)
         else:
-            wanted = (
-                np.eye(training.n_classes)[valid.y] if training.n_classes > 2 else valid.y[:, None]
-            ) - mean
-            similarities = kernel(project(valid.X[:4000], projection), centres)
-            loss, ridge, coefficients = _walk_ridges(solve, ridge, similarities, wanted[:4000], valid.weights)
+            similarities = kernel(project(judge.valid.X, projection), centres)
+            loss, ridge, coefficients = _walk_ridges(solve, ridge, similarities, judge)
         if loss >= best_loss:
             break
         best = KernelExpansion(kernel, centres, coefficients, mean, bool(training.n_classes), projection)
@@ -115,22 +116,39 @@ def fit_kernel_ridge(training: Training, settings: Settings) -> Fitted:
     if training.n_classes:
         best.coefficients = best.coefficients * _INDICATOR_SLOPE
         best.intercept = (mean - 0.5) * _INDICATOR_SLOPE
-    return Fitted(best, tuned, cut_short)
+    whole = training.valid and len(training.valid.y) <= _WATCHED_ROWS
+    fitted = Fitted(best, tuned, cut_short)
+    return judge.watch.report(fitted) if judge and whole else fitted
+
+
+class _Judge:
+    """Compares fits by their squared error on the validation rows, or on as many of them as settle it."""
+
+    def __init__(self, valid: Rows, n_classes: int, mean: np.ndarray) -> None:
+        kept = slice(_WATCHED_ROWS)
+        self.valid = Rows(
+            valid.X[kept], valid.y[kept], None if valid.weights is None else valid.weights[kept]
+        )
+        self.watch, self._classifies, self._mean = Watch(self.valid), bool(n_classes), mean
+        self._wanted = np.eye(n_classes)[self.valid.y] if n_classes > 2 else self.valid.y[:, None]
+
+    def loss(self, centred: np.ndarray) -> float:
+        fitted = centred + self._mean
+        scores = (fitted - 0.5) * _INDICATOR_SLOPE if self._classifies else fitted
+        return self.watch.see(respond(scores, self._classifies), ((fitted - self._wanted) ** 2).sum(axis=1))
 
 
 def _walk_ridges(
-    solve: Solver, ridge: float, similarities: np.ndarray, wanted: np.ndarray, weights: np.ndarray | None
+    solve: Solver, ridge: float, similarities: np.ndarray, judge: _Judge
 ) -> tuple[float, float, np.ndarray]:
     """Step from `ridge` along the grid while the validation error falls."""
-    weights = None if weights is None else weights[: len(wanted)]
 
     def attempt(ridge: float) -> tuple[float, float, np.ndarray]:
         try:
             coefficients = solve(ridge)
         except linalg.LinAlgError:
             return np.inf, ridge, np.empty(0)
-        errors = ((similarities @ coefficients - wanted) ** 2).sum(axis=1)
-        return float(np.average(errors, weights=weights)), ridge, coefficients
+        return judge.loss(similarities @ coefficients), ridge, coefficients
 
     best = attempt(ridge)
     for steps in ([r for r in _RIDGES[::-1] if r < ridge], [r for r in _RIDGES if r > ridge]):

@@ -8,6 +8,7 @@ import numpy as np
 
 from metapick.data.archive import stored
 from metapick.learners.models import in_chunks, respond, softmax
+from metapick.learners.stopping import Watch
 from metapick.learners.training import Fitted, Rows, Settings, Training
 
 _CHECKS = 16
@@ -93,13 +94,6 @@ def _backpropagate(
             error *= slopes[at - 1]
 
 
-def _validation_loss(network: Network, valid: Rows) -> float:
-    answers = respond(network.scores(valid.X), network.classifies)
-    if network.classifies:
-        return np.average(-np.log(answers[np.arange(len(answers)), valid.y] + 1e-6), weights=valid.weights)
-    return np.average((answers - valid.y) ** 2, weights=valid.weights)
-
-
 def _hidden_sizes(settings: Settings, n_inputs: int, n_classes: int) -> list[int]:
     """Weka's letters too: `a` is half of inputs plus classes, and `o` the number of classes."""
     width = settings["width"]
@@ -112,9 +106,8 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
     network = Network(*_ramps(training.train.X, settings["bins"]), [], bool(training.n_classes))
     X, targets = in_chunks(network.inputs, training.train.X, 4096), training.targets()
     weights = None if training.train.weights is None else training.train.weights.astype(np.float32)
-    valid = training.valid and Rows(
-        network.inputs(training.valid.X), training.valid.y, training.valid.weights
-    )
+    watch = Watch(training.valid) if training.valid else None
+    watched = network.inputs(training.valid.X if training.valid else training.train.X[:0])
     hidden = _hidden_sizes(settings, X.shape[1], training.n_classes)
     sizes = [X.shape[1], *hidden, targets.shape[1]]
     flat, gradient, momentum, energy = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
@@ -147,14 +140,15 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
         progress = min(1.0, max(step / steps, (training.clock() - started) / allowed))
         rate = peak_rate * min(progress / 0.05, 1.02 - progress if settings["anneal"] else 1.0)
         _adamw(flat, gradient, momentum, energy, step, rate, decay)
-        if valid is not None and (progress * _CHECKS >= checks + 1):
-            checks, loss = checks + 1, _validation_loss(network, valid)
+        if watch and (progress * _CHECKS >= checks + 1):
+            checks, loss = checks + 1, watch.see(respond(network.scores(watched), network.classifies))
             if loss < best_loss:
                 best_loss, best, best_progress = loss, flat.copy(), progress
             elif progress > 2 * best_progress + 0.2 and loss > 1.03 * best_loss:
                 break
     network.layers = _layers(best.copy(), sizes)
-    return Fitted(network, {"stop": best_progress} if valid else {}, progress > step / steps)
+    fitted = Fitted(network, {"stop": best_progress} if watch else {}, progress > step / steps)
+    return watch.report(fitted) if watch else fitted
 
 
 def _adamw(

@@ -61,3 +61,5 @@ class Fitted:
     tuned: dict[str, Any] = field(default_factory=dict)
     cut_short: bool = False
     answers: np.ndarray | None = None  # For the validation rows, where the learner has a quicker way to them
+    # Each of those rows' answer at the stage that the other half of them would have chosen.
+    unflattered: np.ndarray | None = None

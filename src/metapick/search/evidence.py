@@ -19,7 +19,7 @@ BLOCKS = 10
 RIVALS = 6  # The leaders among which the best single workflow is chosen again
 _PARTS = 2
 _T_QUANTILE = 1.833  # Student's t at 95%, for ten blocks
-_LUCK = 2.2  # Standard errors: about the lead that a search finds in pure noise
+_LUCK = 2.2  # Standard errors: a lead that a search seldom finds in pure noise
 _KEPT_ROWS = 5000
 
 
@@ -75,7 +75,8 @@ def unseen_predictions(
 
     Return the predictions, and the same under each half's decision rule.
     """
-    predictions = np.array(trials[0].predictions, float)
+    fair = [t if t.unflattered is None else replace(t, predictions=t.unflattered) for t in trials]
+    predictions = np.array(fair[0].predictions, float)
     decided = predictions.copy()
     for part in range(_PARTS if blocks.max() else 0):
         held = blocks % _PARTS == part
@@ -85,7 +86,7 @@ def unseen_predictions(
             choose_weights(seen, truth, metric) if ensemble else _best_single(seen[:RIVALS], truth, metric)
         )
         blend = blend_of(weights, seen, truth, metric)
-        predictions[held] = sharpen(mixture(weights, trials)[held], blend.power)
+        predictions[held] = sharpen(mixture(weights, fair)[held], blend.power)
         decided[held] = predictions[held] * (1 if blend.tilt is None else blend.tilt)
     return predictions, decided
 
@@ -97,10 +98,10 @@ def _best_single(trials: Sequence[Trial], truth: Truth, metric: Metric) -> dict[
 
 
 def estimate_of(problem: Problem, predictions: np.ndarray, metric: Metric, blocks: np.ndarray) -> Estimate:
-    """Early stopping, and folds that share training rows, still flatter `predictions`.
+    """Folds share training rows, so a chance pattern that won on one half of the rows flatters the other too.
 
-    So their lead over the constant model is shrunk after James and Stein: to nothing if luck could give it,
-    and hardly at all if it is many standard errors long.
+    The lead over the constant model is therefore shrunk: to nothing if luck could give it, and hardly at all
+    if it is many standard errors long.
     """
     guess = np.array(problem.truth.constant())
     guess *= 1 if (tilt := metric.best_tilt(problem.truth, guess)) is None else tilt
@@ -109,7 +110,7 @@ def estimate_of(problem: Problem, predictions: np.ndarray, metric: Metric, block
     )
     if metric.loss(score) < metric.loss(constant) < np.inf:
         luck = _LUCK * np.nan_to_num(_standard_error(parts - its_parts))
-        score -= (score - constant) * min(1.0, (luck / (score - constant)) ** 2)
+        score -= (score - constant) * min(1.0, (luck / (score - constant)) ** 4)
     bounds = score + _T_QUANTILE * _standard_error(parts) * np.array([-1, 1])
     if metric.origin == "built in":
         bounds = bounds.clip(-np.inf if metric.name == "r2" else 0, np.inf if metric.lower_is_better else 1)

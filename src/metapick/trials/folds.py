@@ -70,6 +70,7 @@ class FoldResult:
     tuned: Settings = field(default_factory=dict)
     cut_short: bool = False
     selection: Selection | None = None
+    unflattered: np.ndarray | None = None  # The predictions without what early stopping took from their rows
 
 
 class FoldRunner:
@@ -108,26 +109,31 @@ class FoldRunner:
                 Training(train, n_classes, levels, seed, watched, deadline, labels, self.clock)
             )
         model.model = fitted.model
-        predictions = self._validate(model, fitted, X_valid, fold.valid) if len(fold.valid) else np.empty(0)
+        if fitted.answers is not None:
+            predictions = self._read(model, fitted.answers, fold.valid)
+        else:
+            predictions = model.predict(X_valid) if len(fold.valid) else np.empty(0)
+        unflattered = (
+            None if fitted.unflattered is None else self._read(model, fitted.unflattered, fold.valid)
+        )
         if not np.isfinite(predictions).all():
             raise ValueError("Some predictions are not finite.")
         if model.scale.knee and len(predictions):
             truth = problem.truth_of(fold.valid)
             ratio = np.clip(truth.mean(truth.y) / (truth.mean(predictions) or 1.0), 0.8, 1.5)
             model.scale.factor = fitted.tuned["factor"] = float(ratio * model.scale.factor)
-            predictions *= ratio
+            predictions = predictions * ratio
+            unflattered = None if unflattered is None else unflattered * ratio
         seconds = self.clock() - started + selection.seconds
-        return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection)
+        return FoldResult(model, predictions, seconds, fitted.tuned, fitted.cut_short, selection, unflattered)
 
-    def _validate(self, model: FoldModel, fitted: Fitted, X: Any, rows: np.ndarray) -> np.ndarray:
-        if fitted.answers is None:
-            return model.predict(X)
+    def _read(self, model: FoldModel, answers: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if model.classes is None:
-            return model.read(fitted.answers)
+            return model.read(answers)
         # The learner was not shown rows of a class that it never saw. Every model is equally wrong about those.
-        answers = np.full((len(rows), len(model.classes)), 1 / len(model.classes))
-        answers[np.isin(self.problem.y[rows], model.classes)] = fitted.answers
-        return model.read(answers)
+        for_all = np.full((len(rows), len(model.classes)), 1 / len(model.classes))
+        for_all[np.isin(self.problem.y[rows], model.classes)] = answers
+        return model.read(for_all)
 
     def _fold(self, task: Task) -> Fold:
         rows = self.problem.counted(np.arange(len(self.problem.y)))

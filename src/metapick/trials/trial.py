@@ -32,15 +32,22 @@ class Trial:
     cut_short: bool = False
     ended: float = 0.0  # Seconds of searching until then
     number: int = 0  # Its place in the order in which trials ended
+    unflattered: np.ndarray | None = None  # `predictions` without what early stopping took from their rows
 
     @classmethod
     def of(
         cls, problem: Problem, workflow: Workflow, results: list[FoldResult], sample: Sample | None
     ) -> "Trial":
         predictions, power = np.concatenate([result.predictions for result in results]), 1.0
+        unflattered = None
+        if any(result.unflattered is not None for result in results):
+            unflattered = np.concatenate(
+                [r.predictions if r.unflattered is None else r.unflattered for r in results]
+            )
         if problem.n_classes > 1 and workflow.learner != "constant":
             power = best_power(problem.truth, predictions)
             predictions = sharpen(predictions, power).astype(np.float32)
+            unflattered = None if unflattered is None else sharpen(unflattered, power).astype(np.float32)
         tunings = [result.tuned for result in results if result.tuned]
         middle = len(tunings) // 2
         tuned = {
@@ -48,7 +55,19 @@ class Trial:
         }
         seconds = sum(result.seconds for result in results)
         models, cut_short = [result.model for result in results], any(result.cut_short for result in results)
-        return cls(workflow, "ok", seconds, "", predictions, models, power, tuned, sample, cut_short)
+        return cls(
+            workflow,
+            "ok",
+            seconds,
+            "",
+            predictions,
+            models,
+            power,
+            tuned,
+            sample,
+            cut_short,
+            unflattered=unflattered,
+        )
 
     @cached_property
     def size(self) -> int:
