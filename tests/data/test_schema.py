@@ -8,6 +8,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from metapick.data.archive import read_archive, write_archive
+from metapick.data.growing import Batch, GrowingEncoder
 from metapick.data.schema import Schema
 from metapick.errors import InputError
 
@@ -211,3 +212,12 @@ def test_an_unnamed_column_of_numbers_is_never_an_identifier():
 def test_unusable_tables(table, message):
     with pytest.raises(InputError, match=message):
         Schema.infer(table)
+
+
+def test_day_counts_under_the_name_of_a_date_are_dates():
+    dates = pd.DataFrame({"OrderDate": pd.date_range("2023-08-17", periods=40, freq="11D")})
+    counts = pd.DataFrame({"OrderDate": 45155 + 11 * np.arange(40)})
+    assert np.array_equal(Schema.infer(counts).encode(dates), Schema.infer(dates).encode(dates))
+    assert np.array_equal(*(GrowingEncoder().encode(Batch.of(table)) for table in (counts, dates)))
+    for other in (counts.set_axis(["sales to date"], axis=1), counts - 45000):
+        assert Schema.infer(other).columns[0].kind == "number"

@@ -1,4 +1,5 @@
 import os
+import pickle
 import threading
 import time
 
@@ -39,6 +40,13 @@ def test_a_cluster_gives_the_local_model_and_keeps_nothing(client):
     while any(worker.children() for worker in workers) and time.monotonic() < patience:
         time.sleep(0.1)
     assert not any(worker.children() for worker in workers)
+
+
+def test_a_model_that_was_given_a_client_pickles_with_its_address(client):
+    model = AutoClassifier(**QUICK, client=client).fit(X, bought)
+    copy = pickle.loads(pickle.dumps(model))
+    assert (copy.client, model.client) == (client.scheduler.address, client)
+    np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
 
 
 def test_the_builder_runs_on_a_cluster(client, tmp_path):

@@ -14,6 +14,7 @@ from metapick.data.archive import stored
 from metapick.data.cells import Cells, kind_of, notation_of, wrong_value
 from metapick.data.columns import Column, DateColumn, NumberColumn
 from metapick.data.frames import as_table, find_positions, match_names
+from metapick.data.identifiers import counts_days, named_as_date
 from metapick.data.target import Target
 from metapick.data.values import EMPTY_MARKERS, Notation, as_label, is_missing
 from metapick.errors import InputError, MetapickWarning, listing
@@ -192,7 +193,9 @@ class _EmptyColumn(Column):
 def _decide(name: str, values: np.ndarray, declared: bool, notation: Notation) -> Column:
     if declared:
         return GrowingColumn(name)
-    if values.dtype.kind == "M":
+    if values.dtype.kind == "M" or (
+        values.dtype.kind in "iuf" and named_as_date(name) and counts_days(values.astype(float))
+    ):
         return DateColumn(name, [])
     if values.dtype.kind in "biuf" and not np.isnan(values).all():
         return NumberColumn(name, notation.decimal or ".")

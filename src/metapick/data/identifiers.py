@@ -1,4 +1,4 @@
-"""Telling row numbers and identifiers from measurements."""
+"""Telling row numbers, identifiers and a spreadsheet's day counts from measurements."""
 
 import re
 
@@ -19,6 +19,8 @@ _MEASURE_NAME = re.compile(
     r"(.* )?(t|x|time|year|quarter|month|week|day|hour|minute|second|period|step|trend|epoch|cycle|"
     r"age|rank|dose|size|count|depth|length|distance|temperature|level|feature)s?( .*)?"
 )
+_DATE_NAME = re.compile(r"(?!.* (per|to|by) )((.* )?(date|datum|timestamp|birthday)|date of .*|day|dob)")
+_DAY_COUNTS = 10_000, 62_000  # 1927 to 2069
 _FEWEST_ROWS = 20
 _DISTINCT_SHARE = 0.9
 _EXACT = 2**53  # Past this, distinct whole numbers merge as floats
@@ -30,6 +32,20 @@ def _words(name: str) -> str:
 
 def named_as_identifier(name: str) -> bool:
     return _ID_NAME.fullmatch(_words(name)) is not None
+
+
+def named_as_date(name: str) -> bool:
+    return _DATE_NAME.fullmatch(_words(name)) is not None
+
+
+def counts_days(numbers: np.ndarray) -> bool:
+    """Whether these could be a spreadsheet's dates that have lost their format."""
+    return bool(
+        _DAY_COUNTS[0]
+        <= np.fmin.reduce(numbers, initial=np.inf)
+        <= np.fmax.reduce(numbers, initial=0)
+        < _DAY_COUNTS[1]
+    )
 
 
 def labels_identify(name: str, distinct: int, rows: int) -> bool:

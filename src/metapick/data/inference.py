@@ -17,7 +17,14 @@ from metapick.data.columns import (
     NumberColumn,
     TextColumn,
 )
-from metapick.data.identifiers import labels_identify, may_identify, named_as_identifier, numbers_identify
+from metapick.data.identifiers import (
+    counts_days,
+    labels_identify,
+    may_identify,
+    named_as_date,
+    named_as_identifier,
+    numbers_identify,
+)
 from metapick.data.values import Notation, as_label, parse_number
 from metapick.errors import InputError, listing
 
@@ -40,8 +47,16 @@ def infer_columns(
     columns: list[Column] = []
     notes: list[str] = []
     for at, (name, kind) in enumerate(zip(names, kinds, strict=True)):
-        if kind in "iuf":
-            column: Column = NumberColumn(name)
+        if (
+            kind in "iuf"
+            and named
+            and named_as_date(name)
+            and counts_days(frame.iloc[:, at].to_numpy(float, na_value=np.nan))
+        ):
+            column: Column = DateColumn.fit(name, frame.iloc[:, at], notation)
+            notes.append(f"{name!r} is read as dates, from a spreadsheet's count of days.")
+        elif kind in "iuf":
+            column = NumberColumn(name)
             if at in suspects and name not in keep:
                 column = _unless_identifier(column, frame.iloc[:, at].to_numpy(float, na_value=np.nan))
         elif kind == "b":

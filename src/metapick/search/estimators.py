@@ -218,6 +218,11 @@ class AutoEstimator(Estimator):
         if model.target.classes is not None:
             self.classes_ = model.target.classes
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A Dask client holds connections, so it travels as its scheduler's address."""
+        scheduler = getattr(self.client, "scheduler", None)
+        return {**super().__getstate__(), "client": scheduler.address if scheduler else self.client}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
