@@ -34,7 +34,7 @@ def run(tmp_path, monkeypatch):
 
 
 def test_a_table_as_text_json_and_csv(run):
-    found = json.loads(run("sales.csv --target sold --ignore when --json --out one.csv"))
+    found = json.loads(run("sales.csv --target sold --drop when --json --out one.csv"))
     assert found["skewness.X_train[price]"] == pytest.approx(stats.skew(SALES.price))
     assert found["entropy.X_train[shop]"] == pytest.approx(stats.entropy(SALES.shop.value_counts(), base=2))
     assert found["concentration.X_train~X_train.mean"] is None
@@ -83,7 +83,7 @@ def test_a_stream_saved_newest_first_is_put_in_order(run):
         ("--target sold --groups shift", "describes a stream"),
         ("--target sold --window 0", "window must be"),
         ("--target sold --out sales.csv", "would be overwritten"),
-        ("--target sold --ignore when --ignore price --ignore shop", "no column to describe"),
+        ("--target sold --drop when --drop price --drop shop", "no column to describe"),
     ],
 )
 def test_bad_input_is_explained_and_loses_nothing(run, options, message):

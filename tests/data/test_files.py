@@ -1,6 +1,7 @@
 """Delimited text, as people save it."""
 
 import bz2
+import datetime as dt
 import gzip
 import lzma
 import warnings
@@ -9,11 +10,12 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from metapick.data import delimited, limits
+from metapick.data import delimited, frames, limits
 from metapick.data.files import ReadOptions, iter_table, read_table
 from metapick.data.schema import Schema
 from metapick.data.target import Target
@@ -282,3 +284,26 @@ def test_a_long_column_of_identifiers_is_carried_and_not_learned_from(save):
     frame = read_table(save("key,size\n" + "".join(f"k{at},{at % 9}\n" for at in range(200_000))))
     assert frame["key"].iloc[-1] == "k199999"
     assert_array_equal(Schema.infer(frame).encode(frame)[:, 0], np.arange(200_000) % 9)
+
+
+def test_files_joined_end_to_end_lose_their_repeated_header(tmp_path):
+    part = "size,kind\n1.5,a\n2.5,b\n"
+    (tmp_path / "joined.csv").write_text(part + "\ufeff" + part, encoding="utf-8")
+    with pytest.warns(UserWarning, match="repeat the column names"):
+        assert read_table(tmp_path / "joined.csv").to_dict("list") == {
+            "size": [1.5, 2.5] * 2,
+            "kind": ["a", "b"] * 2,
+        }
+
+
+def test_sparks_date_for_no_end_stays_in_its_year(tmp_path):
+    ends = pa.table({"end": pa.array([dt.datetime(9999, 12, 31)], pa.timestamp("us"))})
+    pyarrow.parquet.write_table(ends, tmp_path / "ends.parquet", use_deprecated_int96_timestamps=True)
+    assert read_table(tmp_path / "ends.parquet")["end"][0].year == 9999
+
+
+def test_long_text_is_cast_in_parts(monkeypatch):
+    monkeypatch.setattr(frames, "_CHUNK_BYTES", 100)
+    words = [f"word {at}" for at in range(50)]
+    plain = frames.with_plain_types(pa.table({"text": pa.array(words, pa.large_string())}))["text"]
+    assert plain.to_pylist() == words and plain.num_chunks > 1

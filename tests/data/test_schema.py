@@ -221,3 +221,10 @@ def test_day_counts_under_the_name_of_a_date_are_dates():
     assert np.array_equal(*(GrowingEncoder().encode(Batch.of(table)) for table in (counts, dates)))
     for other in (counts.set_axis(["sales to date"], axis=1), counts - 45000):
         assert Schema.infer(other).columns[0].kind == "number"
+
+
+def test_euros_with_an_unclear_point_are_refused_until_a_cell_settles_it():
+    with pytest.raises(InputError, match="decimals or thousands"):
+        Schema.infer(pd.DataFrame({"price": ["71.400 €", "55.800 €"]}))
+    clear = pd.DataFrame({"price": ["71.400 €", "1.055.800 €"]})
+    assert Schema.infer(clear).encode(clear)[:, 0].tolist() == [71_400, 1_055_800]

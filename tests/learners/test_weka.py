@@ -141,3 +141,17 @@ def test_the_search_runs_weka_and_saves_it_as_foreign(tmp_path):
     with pytest.raises(InputError, match="trusted"):
         load(tmp_path / "model.metapick")
     assert_array_equal(load(tmp_path / "model.metapick", trusted=True).predict(table), y)
+
+
+def test_threads_that_share_a_model_get_its_answers_and_the_process_ends(jar):
+    script = f"""
+import numpy as np
+from metapick import AutoClassifier, WekaClassifier
+X = np.random.default_rng(0).normal(size=(3000, 3))
+own = {{"weka": WekaClassifier("weka.classifiers.functions.Logistic", jar={jar!r})}}
+model = AutoClassifier(include=[], extra_workflows=own, max_trials=1, cv=2).fit(X[:99], X[:99, 0] > X[:99, 1])
+shared = [model.predict_proba(X) for _ in range(3)]
+alone = model.set_params(n_jobs=1).predict_proba(X)
+assert all(np.allclose(each, alone) for each in shared)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=90).returncode == 0

@@ -54,3 +54,12 @@ def test_intervals_cover_as_asked_and_widen_with_the_noise():
     assert (upper - lower)[small].mean() < 0.5 * (upper - lower)[~small].mean()
     error, estimate = root_mean_squared_error(y[3000:], model.predict(X[3000:])), model.estimate_
     assert estimate.low - 0.02 < error < estimate.high + 0.02 < estimate.constant
+
+
+def test_an_estimate_at_chance_says_why_and_a_lost_column_is_named():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 2)), [f"${value:,.2f}" for value in rng.normal(5000, 9, 90)]
+    model = AutoRegressor(include="ridge", max_trials=1).fit(X, y, groups=np.arange(90) % 3)
+    assert model.estimate_.score >= model.estimate_.constant and "3 groups" in model.cautions_[-1]
+    assert abs(model.score(X, y)) < 0.2
+    assert set(model.far_rows(X * [1, np.nan])["why"]) == {"empty in every row, unlike in training"}

@@ -9,10 +9,11 @@ import polars as pl
 import pytest
 from catboost import CatBoostClassifier
 from sklearn import metrics
-from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.compose import ColumnTransformer, make_column_transformer
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from tables import QUICK, mixed_table
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -96,3 +97,13 @@ def test_predicting_from_several_threads_leaves_the_thread_limits_as_they_were()
             answers = list(threads.map(model.predict, [many] * 12))
         assert threadpool_info()[: len(before)] == before
     np.testing.assert_allclose(answers[-1][:300], model.predict(X))
+
+
+def test_a_pipeline_that_uses_polars_runs_after_polars_has_run_here():
+    polars = pytest.importorskip("polars")
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    polars.from_pandas(X).select(polars.all().sum())
+    steps = ColumnTransformer([(name, StandardScaler(), [name]) for name in X]).set_output(transform="polars")
+    own = {"mine": make_pipeline(steps, Ridge())}
+    model = AutoRegressor(40, include=[], extra_workflows=own, cv=2, n_jobs=1).fit(X, X["a"] * 2)
+    assert model.leaderboard_["state"].tolist() == ["ok"]

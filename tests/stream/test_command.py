@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -199,3 +200,88 @@ def test_each_line_is_answered_at_once_and_sigterm_saves(tmp_path):
         process.send_signal(signal.SIGTERM)
         assert process.wait(30) == 0
     assert load(path).status_["forecast"] == 5
+
+
+def numbered(n_rows=120):
+    frame = table(n_rows)
+    return frame.assign(rid=[f"r{at}" for at in range(n_rows)], twin=frame["y"] * 2)
+
+
+def test_a_backtests_checkpoint_keeps_its_options_for_a_feed_and_for_a_file(tmp_path):
+    frame, options = numbered(160), ["--id", "rid", "--drop", "twin", "--horizon", 3]
+    frame[:120].to_csv(tmp_path / "past.csv", index=False)
+    frame[120:].to_csv(tmp_path / "next.csv", index=False)
+    outputs = []
+    for at, again in enumerate([options, []]):
+        common = ["--checkpoint", tmp_path / f"c{at}"]
+        run(tmp_path / "past.csv", *SMALL, *options, *common)
+        with pytest.raises(InputError, match="made with target='y'"):
+            run("-", "--target", "twin", *common, lines="")
+        shutil.copy(common[1], tmp_path / "copy")
+        replayed = run(tmp_path / "next.csv", *SMALL, *again, "--json", "--checkpoint", tmp_path / "copy")
+        fed = run("-", "--target", "y", *again, *common, lines=as_csv(frame[120:]))
+        outputs.append((fed.stdout, json.loads(replayed.stdout)["mse"]))
+        assert not {"rid", "twin"} & set(load(common[1]).router_.encoder.names)
+    assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize(("option", "label"), [("--id", {"rid": "r118", "y": 1}), ("--drop", {"y": 1})])
+def test_a_feed_labels_the_rows_that_a_backtest_left_waiting(tmp_path, option, label):
+    frame = numbered().drop(columns="twin")
+    frame.loc[117:, "y"] = None
+    frame.to_csv(tmp_path / "past.csv", index=False)
+    run(tmp_path / "past.csv", *SMALL, option, "rid", "--checkpoint", tmp_path / "c")
+    run("-", "--target", "y", "--checkpoint", tmp_path / "c", lines=json.dumps(label))
+    status = load(tmp_path / "c").status_
+    assert (status["forecast"], status["waiting"]) == (120, 2)
+
+
+def test_a_copy_of_the_target_stops_a_backtest_until_it_is_kept(tmp_path):
+    numbered().drop(columns="rid").to_csv(tmp_path / "rows.csv", index=False)
+    with pytest.raises(InputError, match="'twin' copies"):
+        run(tmp_path / "rows.csv", *SMALL)
+    assert run(tmp_path / "rows.csv", *SMALL, "--keep", "twin").exit_code == 0
+    with pytest.raises(InputError, match="still holds the target"):
+        backtest(small(), table(), table()["y"])
+
+
+def daily(n_rows=90):
+    return pd.DataFrame(
+        {"day": pd.date_range("2024-01-01", periods=n_rows), "y": np.arange(n_rows) % 7 * 1.5}
+    )
+
+
+def test_the_same_rows_are_not_replayed_onto_their_own_checkpoint(tmp_path):
+    daily().to_csv(tmp_path / "rows.csv", index=False)
+    run(tmp_path / "rows.csv", *SMALL, "--checkpoint", tmp_path / "c")
+    with pytest.raises(InputError, match="older than those"):
+        run(tmp_path / "rows.csv", *SMALL, "--checkpoint", tmp_path / "c")
+    assert load(tmp_path / "c").status_["forecast"] == 90
+
+
+def test_rows_that_come_newest_first_are_replayed_oldest_first():
+    X, y = daily()[["day"]], daily()["y"]
+    forwards, backwards = (backtest(small(), X[::step], y[::step]).predictions for step in (1, -1))
+    np.testing.assert_array_equal(forwards, backwards[::-1])
+
+
+def test_one_clear_date_settles_the_day_order_of_a_feed(tmp_path):
+    rows = daily()[12:].assign(day=lambda frame: frame["day"].dt.strftime("%d/%m/%Y"))
+    assert len(run("-", *SMALL, lines=as_csv(rows)).stdout.split()) == 1 + len(rows)
+    rows[:19].to_csv(tmp_path / "past.csv", index=False)
+    run(tmp_path / "past.csv", *SMALL, "--checkpoint", tmp_path / "c")
+    assert (
+        len(run("-", *SMALL, "--checkpoint", tmp_path / "c", lines=as_csv(rows[19:24])).stdout.split()) == 6
+    )
+
+
+@pytest.mark.parametrize(
+    ("outputs", "message"),
+    [("--out c", "saved model"), ("--out p.xlsx", "written as CSV"), ("--out a --report a", "same file")],
+)
+def test_an_output_replaces_no_model_and_no_other_output(tmp_path, monkeypatch, outputs, message):
+    monkeypatch.chdir(tmp_path)
+    table().to_csv("rows.csv", index=False)
+    small().save("c")
+    with pytest.raises(InputError, match=message):
+        run("rows.csv", *SMALL, *outputs.split())

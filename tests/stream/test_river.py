@@ -52,3 +52,19 @@ def test_a_river_model_joins_the_pool(classifies):
     assert result.best_fixed[0] == "river"
     assert result.weights["river"].iloc[-1] > 0.8
     assert result.stream.status_["failures"] == {}
+
+
+def test_a_river_model_for_two_classes_sits_out_among_three():
+    X = np.random.default_rng(0).normal(size=(90, 2))
+    pool = {"river": pytest.importorskip("river.linear_model").LogisticRegression(), "last": "last_label"}
+    status = backtest(small(True, pool=pool), X, np.arange(90) % 3).stream.status_
+    assert "two classes" in status["last_errors"]["river"]
+
+
+def test_a_users_model_in_a_pool_gets_one_thread():
+    from lightgbm import LGBMRegressor
+
+    from metapick.stream.adapters import seeded_clone
+
+    copy = seeded_clone(LGBMRegressor(n_jobs=2), 5)
+    assert (copy.n_jobs, copy.random_state) == (1, 5)

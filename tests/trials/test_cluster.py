@@ -10,6 +10,7 @@ from tables import QUICK, Misbehaving, mixed_table
 
 from metapick import AutoClassifier, Knowledge
 from metapick.knowledge.builder import build_knowledge, find_tables
+from metapick.trials.cluster import ClusterPool
 
 distributed = pytest.importorskip("distributed")
 X, _, bought = mixed_table()
@@ -69,3 +70,23 @@ def test_the_budget_holds_with_a_sleeper_and_a_worker_killed_midway(client):
     assert states["sleeper"] != "ok"
     assert (states == "crashed").sum() <= 1
     assert model.score(X, bought) > 0.9
+
+
+def test_the_data_is_sent_again_when_every_worker_has_restarted(client):
+    with ClusterPool(abs, client.cluster, cpu_time=False) as pool:
+        client.restart_workers(list(client.nthreads()))
+        answers = []
+        while 3 not in answers and len(answers) < 4:
+            pool.submit(None, -3)
+            while not (ended := pool.collect()):
+                pass
+            answers.append(ended[0][1])
+    assert answers[-1] == 3
+
+
+def test_waiting_for_a_cluster_that_was_named_by_address_does_not_spin(client):
+    with ClusterPool(time.sleep, client.scheduler.address, cpu_time=False) as pool:
+        pool.submit(None, 30)
+        started = time.monotonic()
+        assert [pool.collect() for _ in range(3)] == [[]] * 3
+        assert time.monotonic() - started > 0.2

@@ -26,9 +26,9 @@ def test_a_wide_table_gives_up_columns_and_a_long_one_rows():
 def test_a_workflow_predicted_to_outlast_the_time_is_run_on_a_sample():
     X, _, y = mixed_table(rows=4000)
     shipped = Knowledge.load()
-    slow = Knowledge(shipped.results.assign(seconds=20.0), shipped.datasets.assign(fit_rows=3200))
+    slow = Knowledge(shipped.results.assign(seconds=2.0), shipped.datasets.assign(fit_rows=3200))
     started = time.monotonic()
     model = AutoClassifier(3, include=["logistic"], exclude=["cfs"], knowledge=slow).fit(X, y)
     assert time.monotonic() - started < 4.5
-    assert model.leaderboard_["note"].str.contains("On a sample of").any()
+    assert model.leaderboard_.query("workflow != 'baseline'")["note"].str.contains("On a sample of").any()
     assert model.score(X, y) > 0.9

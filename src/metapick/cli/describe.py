@@ -7,7 +7,7 @@ import typer
 
 from metapick.cli.output import JsonFlag, note, print_json, print_table
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import TableFile, check_output, labelled_rows
+from metapick.cli.tables import TableFile, check_exports, labelled_rows
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError
 
@@ -26,7 +26,7 @@ def describe(
     file: TableFile,
     target: Annotated[str, _option("COL", "The column to predict.")],
     task: Annotated[str | None, _option("TASK", "regression or classification; guessed if left out.")] = None,
-    ignore: Annotated[list[str] | None, _option("COL", "A column to leave out. Repeats.")] = None,
+    drop: Annotated[list[str] | None, _option("COL", "A column to leave out. Repeats.")] = None,
     groups: Annotated[
         str | None,
         _option("NAMES", "Such as target,pairs. By default all for a table and paper for a stream."),
@@ -57,7 +57,7 @@ def describe(
     from metapick.data.files import write_csv
 
     if out:
-        check_output(out, file)
+        check_exports([out], [file], csv=out)
     is_stream = any(option is not None for option in (window, block, horizon, time, pool))
     if is_stream:
         from metapick.cli.stream_request import Request, size_of
@@ -74,12 +74,12 @@ def describe(
         }
         settings = {name: value for name, value in given.items() if value is not None}
         request = Request(
-            target, task, settings, size_of(horizon), None, ignore or [], False, None, as_json, reading
+            target, task, settings, size_of(horizon), None, drop or [], False, None, as_json, reading
         )
         frame = _of_blocks(request, file)
     else:
         frame = _of_table(
-            file, reading, [target, *(ignore or [])], task, _names(groups or "all"), not summaries, bins
+            file, reading, [target, *(drop or [])], task, _names(groups or "all"), not summaries, bins
         )
     if out or (is_stream and not as_json):
         write_csv(out, [frame])

@@ -9,9 +9,8 @@ import typer
 from metapick.cli import ranking_input as shared
 from metapick.cli.output import JsonFlag, print_json, print_table, say
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import check_output
+from metapick.cli.tables import check_exports
 from metapick.data.options import ReadOptions
-from metapick.errors import InputError
 
 if TYPE_CHECKING:
     from metapick.ranking.evaluation import Evaluation
@@ -82,7 +81,7 @@ def evaluate(
         from metapick.report.loss_curves import plot_format
 
         plot_format(plot)
-    _check_outputs(list(filter(None, (plot, curves, report))), list(filter(None, (results, features))))
+    check_exports([plot, curves, report], [results, features], csv=curves)
     known = shared.read_results(results, reading, task, metric, lower_is_better, features)
     portfolios = None
     if portfolio:
@@ -115,13 +114,6 @@ def evaluate(
         print_json(summary)
     else:
         _print_summary(summary, evaluation)
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    for output in outputs:
-        check_output(output, *inputs)
-    if len({output.resolve() for output in outputs}) < len(outputs):
-        raise InputError("--plot, --curves and --report each need a file of their own.")
 
 
 def _summary(evaluation: "Evaluation", tests: list[int]) -> dict[str, dict[str, Any]]:

@@ -1,7 +1,6 @@
 """`metapick fit`: search, print the leaderboard, and save the model."""
 
 import time
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,12 +17,14 @@ from metapick.cli.tables import (
     TableFile,
     WeightsOption,
     check_output,
+    is_ours,
     labelled_rows,
     print_leaderboard,
+    refuse_copies,
     search_summary,
 )
 from metapick.data.options import ReadOptions, table_name
-from metapick.errors import InputError, MetapickError, listing
+from metapick.errors import InputError, MetapickError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 _PROCESS_START = time.monotonic() - time.process_time()
 _SAVING_SECONDS = 0.1
 _INTERRUPTED = 130
-_LEAK_ROWS = 50_000
 
 
 def _column_option(flag: str, help: str) -> Any:
@@ -129,7 +129,7 @@ def fit(
         raise InputError("--no-shipped needs a knowledge base of your own: name it with --knowledge.")
     out = out or Path(table_name(file) + ".metapick")
     check_output(out, file)
-    if out.is_file() and out.stat().st_size and out.suffix != ".metapick" and not _is_ours(out):
+    if out.is_file() and out.stat().st_size and out.suffix != ".metapick" and not is_ours(out):
         raise InputError(f"{out} exists and is not a model, so it is not overwritten. Choose another --out.")
 
     from metapick.data.files import read_table
@@ -213,29 +213,13 @@ def fit(
     return say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if written else ""))
 
 
-def _is_ours(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, "header.json").exists()
-
-
 def _check_target(X: "pd.DataFrame", y: "pd.Series", target: Any, kept: list[Any]) -> None:
-    from metapick.data.leaks import copies_of_target
-    from metapick.data.schema import Schema
-
     if target.n_classes == 1:
         raise InputError(f"Every row has {target.classes[0]!r} in {y.name!r}, so there is nothing to learn.")
     if target.guessed:
         classes = f" with {target.n_classes} classes" if target.n_classes else ""
         note(f"Treating {y.name!r} as {target.task}{classes} (a guess; --task states it).")
-    # A copy shows in a sample too, and on a large table the budget has better uses.
-    rows = slice(None, None, 1 + len(X) // _LEAK_ROWS)
-    X, y = X.iloc[rows], y.iloc[rows]
-    schema = Schema.infer(X, kept)
-    copies = copies_of_target(schema.encode(X), schema, target.encode(y), target.n_classes)
-    if copies := [name for name in copies if name not in kept]:
-        raise InputError(
-            f"The column {listing(copies)} copies or recodes the target {y.name!r}, so a model would only read "
-            "it back. Leave it out with --drop, or use --keep if it is truly known beforehand."
-        )
+    refuse_copies(X, y, target, kept)
 
 
 def _given_splits(fold_of: "pd.Series") -> list[Any]:

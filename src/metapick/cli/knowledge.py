@@ -13,7 +13,7 @@ from metapick.cli.tables import (
     IncludeOption,
     JobsOption,
     SchedulerOption,
-    check_output,
+    check_exports,
     load_model,
 )
 from metapick.data.options import ReadOptions
@@ -119,7 +119,8 @@ def add(
         raise InputError("Two of the models have the same file name, which names their dataset. Rename one.")
     if empty := [name for name, found in findings.items() if not found.rows]:
         raise InputError(
-            f"No workflow of the catalogue finished on all rows in {listing(empty)}. Allow more time."
+            f"No workflow of the catalogue finished on all rows in {listing(empty)}, so nothing was added. "
+            "Leave it out, or allow it more time."
         )
     for name, found in findings.items():
         Knowledge.extend(out, found.as_knowledge(name, family))
@@ -184,7 +185,7 @@ def openml(
     from metapick.data.files import write_csv
     from metapick.knowledge.openml import SERVER, fetch_evaluations
 
-    check_output(out)
+    check_exports([out], [], csv=out)
     ids: dict[str, Any] = {"tasks": tasks or (), "flows": flows or (), "setups": setups or ()}
     results = fetch_evaluations(measure, **ids, study=study, tag=tag, server=server or SERVER)
     write_csv(out, [results])

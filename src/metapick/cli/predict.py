@@ -8,7 +8,7 @@ import typer
 
 from metapick.cli.output import JsonFlag, TrustedFlag, note, print_json, print_table
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import TableFile, WeightsOption, check_output, labelled_rows, load_model
+from metapick.cli.tables import TableFile, WeightsOption, check_exports, labelled_rows, load_model
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError
 
@@ -60,8 +60,7 @@ def predict(
     from metapick.search.explaining import contributions
     from metapick.search.novelty import far_notice, far_rows
 
-    if out:
-        check_output(out, file, model_file)
+    check_exports([out], [file, model_file], csv=out)
     model, rows = load_model(model_file, trusted).model_, 0
     if proba and not model.target.n_classes:
         raise InputError(f"--proba needs a classifier, but {model_file} predicts numbers.")
@@ -98,7 +97,7 @@ def predict(
     write_csv(out, batches())
     if as_json:
         return print_json({"rows": rows, "out": str(out)})
-    return note(f"Wrote {rows:,} predictions to {out}.") if out else None
+    return note(f"Wrote {rows:,} prediction{'s' * (rows != 1)} to {out}.") if out else None
 
 
 @with_read_options
@@ -130,6 +129,7 @@ def score(
     from metapick.data.frames import find_column
     from metapick.data.target import Target
     from metapick.metrics import METRICS, Truth, resolve_metric
+    from metapick.search.novelty import far_notice, far_rows
     from metapick.search.preparing import checked_weights
 
     estimator = load_model(model_file, trusted)
@@ -146,6 +146,8 @@ def score(
     event = model.target.positive if positive is None else Target.infer(classes, task, positive).positive
     truth = Truth(model.target.encode(frame[target]), checked_weights(given, len(frame)), classes, event or 0)
     answers = _respond(model, frame, file)
+    if notice := far_notice(far_rows(model, frame), len(frame)):
+        note(notice)
     scores = {each.name: each.compute(truth, answers, model.tilt) for each in metrics}
     if as_json:
         return print_json({"rows": len(frame), **scores})

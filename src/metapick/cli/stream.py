@@ -43,6 +43,9 @@ def stream(
     ] = None,
     by: Annotated[str | None, _option("Keep a model for each value of this column.", "COLUMN")] = None,
     drop: Annotated[list[str] | None, _option("A column to leave out. Repeats.", "COLUMN")] = None,
+    keep: Annotated[
+        list[str] | None, _option("In a file, use this column though it copies the target.", "COLUMN")
+    ] = None,
     selector: Annotated[
         str | None, _option("blend (default), metastream, default, blast, mean or mlpol.", "NAME")
     ] = None,
@@ -140,7 +143,7 @@ def stream(
     else:
         from metapick.cli.stream_file import replay_file
 
-        replay_file(request, Path(file), **for_files)  # type: ignore[arg-type]
+        replay_file(request, Path(file), kept=keep or [], **for_files)  # type: ignore[arg-type]
 
 
 def _names(text: str | None) -> list[str] | str | None:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -12,13 +13,12 @@ import pandas as pd
 
 from metapick.cli.output import note, print_json, print_table, say
 from metapick.cli.stream_request import Request, note_failures
-from metapick.cli.tables import check_output
+from metapick.cli.tables import check_exports, refuse_copies
 from metapick.data.files import read_table, write_csv
-from metapick.data.frames import find_column
+from metapick.data.frames import find_column, match_names
 from metapick.data.growing import Batch, GrowingEncoder
-from metapick.data.leaks import copies_of_target
-from metapick.data.schema import Schema
 from metapick.data.target import Target, unlabelled
+from metapick.data.values import Notation, as_label
 from metapick.errors import InputError
 from metapick.report import write_report
 from metapick.stream import checkpoint
@@ -26,34 +26,45 @@ from metapick.stream.backtesting import Protocol, backtest, replay
 from metapick.stream.demo import make_demand
 from metapick.stream.estimators import StreamEstimator, StreamRegressor
 from metapick.stream.results import Backtest
-from metapick.stream.seasons import DAY
-from metapick.stream.sizes import Pace, suggest_sizes
+from metapick.stream.sizes import Pace, followed_dates, suggest_sizes
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_PAIRS_SHOWN = 15
-_ROWS_FOR_COPIES = 5000
 
 
 def replay_file(
-    request: Request, path: Path, *, out: Path | None, report: Path | None, importance: bool, **replaying: Any
+    request: Request,
+    path: Path,
+    *,
+    out: Path | None,
+    report: Path | None,
+    importance: bool,
+    kept: list[str] | None,
+    **replaying: Any,
 ) -> None:
-    for output in filter(None, (out, report)):
-        check_output(output, path, request.checkpoint or path)
-    table, result = backtest_file(request, path, importance=importance, **replaying)
+    check_exports([out, report], [path, request.checkpoint], csv=out)
+    table, result = backtest_file(request, path, importance=importance, kept=kept, **replaying)
     if request.checkpoint:
-        # A feed that made this checkpoint keeps its held labels, and its task is now settled.
-        settled: dict[str, Any] = {
-            "task": result.stream.router_.target.task,
-            "trial": None,
-            "trial_labels": [],
-        }
-        checkpoint.save(result.stream, request.checkpoint, request.feed and request.feed | settled)
+        _save(request, table, result, replaying["known"])
     if out:
         ids = [find_column(table.columns, request.id)] if request.id else []
         write_csv(out, [_predictions(request, result, table[ids])])
     if report:
         write_report(result, report)
     show_backtest(result, request.as_json, importance=importance)
+
+
+def _save(request: Request, table: pd.DataFrame, result: Backtest, known: str | None) -> None:
+    """With all that a feed needs to go on: how to read its lines, and the names of the rows that wait."""
+    assert request.checkpoint
+    router, ids = result.stream.router_, None
+    if request.id:
+        ids = [as_label(cell) for cell in table[find_column(table.columns, request.id)].iloc[result.order]]
+    router.waiting.name_rows(ids)
+    state = request.feed_state(router.target.task)
+    state = replace(state, task=router.target.task, trial=None, trial_labels=[], rows=router.waiting.issued)
+    state.known, state.decimal = known or state.known, Notation.of(table).decimal or state.decimal
+    checkpoint.save(result.stream, request.checkpoint, vars(state))
 
 
 def backtest_file(
@@ -64,13 +75,25 @@ def backtest_file(
     step: int | None = None,
     lookahead: bool = False,
     importance: bool = False,
+    kept: list[str] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> tuple[pd.DataFrame, Backtest]:
-    """Read a file, choose what the request leaves open, and replay it."""
+    """Read a file, choose what the request leaves open, and replay it.
+
+    If `kept` is given, a copy of the target that it does not name is an error.
+    """
     table = read_table(path, request.reading)
-    apart = [request.target, request.id, known, *request.ignored]
-    target, id_column, known, *ignored = (name and find_column(table.columns, name, path) for name in apart)
+    known = known or (request.feed or {}).get("known")
+    target, id_column, known = (
+        name and find_column(table.columns, name, path) for name in (request.target, request.id, known)
+    )
+    # What a checkpoint leaves out need not be in later files.
+    ignored = [
+        find_column(table.columns, name, path)
+        for name in request.ignored
+        if not request.feed or match_names(list(table.columns), [name])
+    ]
     X = table.drop(columns=[name for name in (target, id_column, known, *ignored) if name])
     for option in ("time", "by"):
         if option in request.settings:
@@ -82,7 +105,10 @@ def backtest_file(
         note(f"{missing.sum():,} rows have no label. They are predicted, but not learned from or scored.")
     batch = Batch.of(X)
     stream = request.resumed or _new_stream(request, batch, y[~missing], importance)
-    _warn_of_copies(X[~missing], y[~missing], stream._started().target.task)
+    if kept is not None and X.shape[1] and not request.resumed:
+        refuse_copies(
+            X[~missing], y[~missing], Target.infer(y[~missing], stream._started().target.task), kept
+        )
     request.check_outputs(stream._started().target.task)
     protocol = Protocol(request.horizon or 0, table[known] if known else None, step, lookahead, None, missing)
     with _progress(len(X)) as progress:
@@ -95,7 +121,7 @@ def _new_stream(request: Request, batch: Batch, labels: pd.Series, importance: b
         note(f"The task is {task}, guessed from the labels. --task states it.")
     encoder, defaults = GrowingEncoder(), dict[str, Any]()
     X = encoder.encode(batch)
-    time = request.settings.get("time") or _obvious_time(X, encoder)
+    time = request.settings.get("time") or _obvious_time(batch, encoder)
     if time:
         defaults["time"], times = time, X[:, encoder.columns.index(encoder.column(time))]
         if late := np.count_nonzero(np.diff(times) < 0):
@@ -113,30 +139,11 @@ def _new_stream(request: Request, batch: Batch, labels: pd.Series, importance: b
     return request.start(task, **sizes, **defaults)
 
 
-def _warn_of_copies(X: pd.DataFrame, y: pd.Series, task: str) -> None:
-    if X.shape[1]:
-        X, y = (rows.iloc[:: len(y) // _ROWS_FOR_COPIES + 1] for rows in (X, y))
-        schema, target = Schema.infer(X), Target.infer(y, task)
-        for name in copies_of_target(schema.encode(X), schema, target.encode(y), target.n_classes):
-            note(
-                f"Warning: {name!r} gives the target away. Unless it is known in time, pass --drop {name!r}."
-            )
-
-
-def _obvious_time(X: np.ndarray, encoder: GrowingEncoder) -> str | None:
-    """The first column of dates that the file mostly follows, up or down."""
-    dated = [
-        at
-        for at, column in enumerate(encoder.columns)
-        if column.kind == "date" and np.nanmax(X[:, at], initial=0) > DAY
-    ]
-    for at in dated:
-        steps = np.diff(X[:, at])
-        if not np.isnan(steps).any() and min((steps < 0).sum(), (steps > 0).sum()) <= 0.2 * len(steps):
-            return encoder.names[at]
-    if dated:
-        note(f"The rows are replayed as they stand. To sort them, pass --time {encoder.names[dated[0]]!r}.")
-    return None
+def _obvious_time(batch: Batch, encoder: GrowingEncoder) -> str | None:
+    name, _ = followed_dates(batch, encoder)
+    if name is None and (dated := [column.name for column in encoder.columns if column.kind == "date"]):
+        note(f"The rows are replayed as they stand. To sort them, pass --time {dated[0]!r}.")
+    return name
 
 
 @contextmanager

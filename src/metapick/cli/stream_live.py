@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import typer
@@ -18,7 +19,7 @@ from metapick.data.writing import csv_line
 from metapick.errors import InputError, listing
 from metapick.stream import checkpoint
 from metapick.stream.estimators import StreamEstimator
-from metapick.stream.feed import Feed, FeedState, StrayLabelError
+from metapick.stream.feed import Feed, StrayLabelError
 from metapick.stream.settings import whole_number
 
 _SECONDS_BETWEEN_SAVES = 60
@@ -112,9 +113,8 @@ def _open_feed(request: Request) -> Feed:
     stream = request.resumed or start(task or "regression")
     if not isinstance(horizon, str) and whole_number("--horizon", horizon, 0) >= stream.max_waiting:
         raise InputError("--horizon must be below --max-waiting, or rows expire before their labels come.")
-    state = FeedState(request.target, request.id, request.ignored, horizon, task, None if task else [])
-    state.rows = stream.router_.waiting.issued
-    return Feed(FeedState(**request.feed) if request.feed else state, stream, start)
+    stream.router_.waiting.name_rows()
+    return Feed(replace(request.feed_state(task), rows=stream.router_.waiting.issued), stream, start)
 
 
 def _begin(request: Request, feed: Feed, reader: LineReader, line: str) -> list[str]:

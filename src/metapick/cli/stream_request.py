@@ -1,6 +1,6 @@
 """What `metapick stream` was asked for, and the stream that serves it: a new one, or a checkpoint's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from metapick.data.target import TASKS
 from metapick.errors import InputError
 from metapick.stream.checkpoint import FORMAT_VERSION, KIND, restore
 from metapick.stream.estimators import StreamClassifier, StreamEstimator, StreamRegressor
+from metapick.stream.feed import FeedState
 from metapick.stream.settings import one_of
 
 
@@ -66,12 +67,20 @@ class Request:
             "ignored": self.ignored or None,
         }
         for name, value in asked.items():
-            if value is not None and saved.get(name, value) != value:
+            if value is not None and saved.get(name, value) != value and (name, saved[name]) != ("id", None):
                 raise InputError(
                     f"{path} was made with {name}={saved[name]!r}, not {value!r}. Give the same, or start "
                     "afresh with another checkpoint."
                 )
+        if self.feed:
+            self.id, self.horizon, self.ignored = self.id or saved["id"], saved["horizon"], saved["ignored"]
         note(f"Going on from {path}, after {self.resumed.router_.waiting.issued:,} rows.")
+
+    def feed_state(self, task: str | None) -> FeedState:
+        """The checkpoint's, or a new one."""
+        if self.feed:
+            return replace(FeedState(**self.feed), id=self.id)
+        return FeedState(self.target, self.id, self.ignored, self.horizon or 0, task, None if task else [])
 
     def start(self, task: str, **defaults: Any) -> StreamEstimator:
         kind = StreamClassifier if task == "classification" else StreamRegressor

@@ -111,7 +111,7 @@ def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, RuntimeError, OSError, EOFError, LookupError, TypeError, ValueError) as error:
         raise InputError(
-            f"{path} is cut short, damaged or not a metapick file ({error}). Copy or save it again."
+            f"{path} is cut short, damaged or not a metapick file ({error}). Check the name, or save it again."
         ) from error
 
 

@@ -30,6 +30,7 @@ Parser = Callable[[Any], float | None]
 
 _SAMPLE = 300
 _LONG_SAMPLE, _RUN = 50_000, 1000
+_EURO_THOUSANDS = re.compile(r"[1-9]\d*\.\d{3}\s*(€|EUR)")
 _SHORT_CODE = re.compile(r"[A-Z]{2,5}")
 # Numbers with a few words among them ("unknown", a typing slip) are still numbers.
 _FEWEST_NUMBERS = 10
@@ -139,6 +140,19 @@ def notation_of(cells: Cells, kind: str) -> Notation:
     if shown == Notation() and any(parse(value, None) is None for value in cells.values):
         shown = shown_notation(cells.values)
     return Notation(dayfirst=shown.dayfirst) if kind == "date" else Notation(shown.decimal)
+
+
+def decimal_of(cells: Cells, known: Notation, name: str) -> str:
+    """The decimal mark of numbers that are given as text. Where nothing shows it, Python's own."""
+    decimal = notation_of(cells, "number").over(known).decimal
+    if decimal is None and (
+        unclear := [value for value in cells.sample() if _EURO_THOUSANDS.search(str(value))]
+    ):
+        raise InputError(
+            f"Column {name!r} holds {unclear[0]!r}, where the point may set off decimals or thousands. "
+            "Convert it to numbers, or read the file with metapick.read_table."
+        )
+    return decimal or "."
 
 
 def sample_of_distinct(column: pd.Series | pa.ChunkedArray) -> Cells | None:

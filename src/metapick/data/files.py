@@ -146,7 +146,12 @@ def _open_parquet(path: Path, stack: ExitStack, whole: bool) -> _Source:
     import pyarrow.parquet
 
     path.open("rb").close()  # for Python's wording of a missing file
-    file = stack.enter_context(pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False))
+    # In nanoseconds, Spark's and Hive's dates beyond the year 2262 would wrap around.
+    file = stack.enter_context(
+        pyarrow.parquet.ParquetFile(
+            path, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
+    )
     names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
     check_names(names)
 

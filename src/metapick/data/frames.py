@@ -15,6 +15,8 @@ from metapick.errors import InputError, listing
 
 Label = TypeVar("Label")
 
+_CHUNK_BYTES = 2**29
+
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return pandas, polars, Arrow, NumPy or sparse data, or rows as lists or dicts, as a frame.
@@ -70,7 +72,13 @@ def with_plain_types(table: pa.Table) -> pa.Table:
         return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
 
     schema = pa.schema([field.with_type(plain(field.type)) for field in table.schema], table.schema.metadata)
-    return table if schema == table.schema else table.cast(schema)
+    if schema == table.schema:
+        return table
+    # A chunk of plain text holds 2 GiB at most, and a slice's offsets count from its parent's start.
+    if table.nbytes > _CHUNK_BYTES:
+        rows = max(len(table) * _CHUNK_BYTES // table.nbytes, 1)
+        table = pa.Table.from_batches([pa.concat_batches([part]) for part in table.to_batches(rows)])
+    return table.cast(schema)
 
 
 def _from_python(X: Any) -> pd.DataFrame | np.ndarray:

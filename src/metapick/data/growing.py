@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from metapick.data.archive import stored
-from metapick.data.cells import Cells, kind_of, notation_of, wrong_value
+from metapick.data.cells import Cells, decimal_of, kind_of, notation_of, wrong_value
 from metapick.data.columns import Column, DateColumn, NumberColumn
 from metapick.data.frames import as_table, find_positions, match_names
 from metapick.data.identifiers import counts_days, named_as_date
 from metapick.data.target import Target
-from metapick.data.values import EMPTY_MARKERS, Notation, as_label, is_missing
+from metapick.data.values import EMPTY_MARKERS, Notation, as_label, is_missing, shown_notation
 from metapick.errors import InputError, MetapickWarning, listing
 
 MOST_COLUMNS, MOST_CATEGORIES, MOST_CLASSES = 2000, 1000, 100
@@ -51,9 +51,7 @@ class Batch:
                 zoned = isinstance(values.dtype, pd.DatetimeTZDtype)
                 arrays.append(np.asarray(values.tz_convert(None) if zoned else values))
         names = None if labels == list(range(len(labels))) and labels else [str(label) for label in labels]
-        return cls(
-            names, arrays, len(table), frozenset(declared), Notation(**table.attrs.get("notation", {}))
-        )
+        return cls(names, arrays, len(table), frozenset(declared), Notation.of(table))
 
     @classmethod
     def of_row(cls, row: Mapping[Any, Any]) -> "Batch":
@@ -130,6 +128,12 @@ class GrowingEncoder:
         """For each column, its number of categories, or 0 if it is numeric."""
         return np.array([column.levels for column in self.columns], np.int64)
 
+    @property
+    def dayfirst(self) -> bool | None:
+        """As was asked for, or else as the dates so far have shown."""
+        shown = (column.dayfirst for column in self.columns if isinstance(column, DateColumn))
+        return next((order for order in (self.notation.dayfirst, *shown) if order is not None), None)
+
     def column(self, name: str) -> Column:
         return self.columns[find_positions(self.names, [name], "X")[0]]
 
@@ -169,6 +173,8 @@ class GrowingEncoder:
             if isinstance(columns[at], _EmptyColumn):
                 notation = batch.notation.over(self.notation)
                 columns[at] = _decide(columns[at].name, values, name in batch.declared, notation)
+            elif isinstance(dated := columns[at], DateColumn) and dated.dayfirst is None:
+                columns[at] = _with_day_order(dated, values, self.notation)
             places.append((at, values))
         return columns, places
 
@@ -196,7 +202,7 @@ def _decide(name: str, values: np.ndarray, declared: bool, notation: Notation) -
     if values.dtype.kind == "M" or (
         values.dtype.kind in "iuf" and named_as_date(name) and counts_days(values.astype(float))
     ):
-        return DateColumn(name, [])
+        return DateColumn(name, [], notation.dayfirst)
     if values.dtype.kind in "biuf" and not np.isnan(values).all():
         return NumberColumn(name, notation.decimal or ".")
     cells = Cells.of(values)
@@ -205,10 +211,15 @@ def _decide(name: str, values: np.ndarray, declared: bool, notation: Notation) -
         return _EmptyColumn(name)
     if kind == "label" or (kind == "boolean" and any(isinstance(value, str) for value in cells.sample())):
         return GrowingColumn(name)
-    notation = notation_of(cells, kind).over(notation)
     if kind == "date":
-        return DateColumn(name, [], notation.dayfirst)
-    return NumberColumn(name, notation.decimal or ".", lenient=kind == "mostly number")
+        return DateColumn(name, [], notation_of(cells, kind).over(notation).dayfirst)
+    return NumberColumn(name, decimal_of(cells, notation, name), lenient=kind == "mostly number")
+
+
+def _with_day_order(column: DateColumn, values: np.ndarray, notation: Notation) -> DateColumn:
+    """The first date that reads only one way settles the column."""
+    dayfirst = notation.over(shown_notation(values) if values.dtype == object else notation).dayfirst
+    return column if dayfirst is None else replace(column, dayfirst=dayfirst)
 
 
 def _read(column: Column, values: np.ndarray) -> Any:

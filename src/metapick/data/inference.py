@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from metapick.data.cells import Cells, kind_of, notation_of, sample_of_distinct, spellings_of
+from metapick.data.cells import Cells, decimal_of, kind_of, notation_of, sample_of_distinct, spellings_of
 from metapick.data.columns import (
     BooleanColumn,
     CategoryColumn,
@@ -90,13 +91,15 @@ def _infer(
         return BooleanColumn(name)
     if kind == "label":
         return _infer_labels(name, cells, len(series), keep, notes)
-    notation = notation_of(cells, kind).over(notation)
     if kind == "date":
-        return DateColumn.fit(name, series, notation)
-    column = NumberColumn(name, notation.decimal or ".", lenient=kind == "mostly number")
+        return DateColumn.fit(name, series, notation_of(cells, kind).over(notation))
+    column = NumberColumn(name, decimal_of(cells, notation, name), lenient=kind == "mostly number")
     if column.lenient:
-        strays = [str(value) for value in cells.values if parse_number(value, column.decimal) is None]
-        notes.append(f"{name!r} is read as numbers, with {listing(sorted(strays), 3)} as missing.")
+        stray = [parse_number(value, column.decimal) is None for value in cells.values]
+        words, rows = sorted(map(str, compress(cells.values, stray))), cells.counts()[stray].sum()
+        notes.append(
+            f"{name!r} is read as numbers, with {listing(words, 3)} as missing in {rows:,} of {len(series):,} rows."
+        )
     if keep or not named:
         return column
     return _unless_identifier(column, cells.parse(column.read, column.expected, name))

@@ -116,9 +116,10 @@ def _are_units(row: Row, body: Sequence[Row]) -> bool:
 
 
 def data_rows(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Pass tables on, less their empty rows, and less the totals and footnotes at the end of the last."""
-    last = _without_empty_rows(next(tables))
-    for table in map(_without_empty_rows, tables):
+    """Pass tables on, less empty rows, repeated names, and the totals and footnotes at the end of the last."""
+    tables = map(_without_empty_rows, map(_without_repeated_names, tables))
+    last = next(tables)
+    for table in tables:
         if len(table) > _MOST_FOOTER_ROWS:
             yield last
             last = table
@@ -142,6 +143,20 @@ def blank_rows(table: pa.Table) -> np.ndarray:
 def _blank_cells(column: pa.ChunkedArray) -> np.ndarray:
     is_text = pa.types.is_string(column.type)
     return (pc.equal(pc.ascii_trim_whitespace(column), "") if is_text else column.is_null()).to_numpy()
+
+
+def _without_repeated_names(table: pa.Table) -> pa.Table:
+    """Files that were joined end to end each bring their header."""
+    if table.num_columns < 2 or not all(map(pa.types.is_string, table.schema.types)):
+        return table
+    repeats = np.ones(len(table), bool)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        cells = pc.utf8_trim(column, " \ufeff")
+        repeats &= pc.fill_null(pc.equal(cells, "" if name.startswith(UNNAMED) else name), False).to_numpy()
+        if not repeats.any():
+            return table
+    tell_left_out(f"{repeats.sum():,} row(s) that repeat the column names were left out.")
+    return table.filter(~repeats)
 
 
 def _without_empty_rows(table: pa.Table) -> pa.Table:

@@ -1,14 +1,22 @@
 """Columns that hold the target itself, under other labels or on another scale."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from metapick.data.schema import Schema
+from metapick.errors import InputError
 
 _SAMPLE_ROWS = 256
 # A match counts only if shuffled columns would hardly ever give one, which spares tiny tables.
 _LOG_CHANCE = math.log(1e-6)
+
+
+def refuse_namesake(y: Any, column: Any) -> None:
+    """`column` is the one that has `y`'s name among the attributes."""
+    if np.array_equal(np.asarray(column), np.asarray(y)):
+        raise InputError(f"X still holds the target column {y.name!r}. Drop it from X.")
 
 
 def copies_of_target(features: np.ndarray, schema: Schema, y_codes: np.ndarray, n_classes: int) -> list[str]:

@@ -25,7 +25,12 @@ def _only_member(file: Any) -> Any:
         )
     if archive.getinfo(names[0]).flag_bits & 1:
         raise InputError("It is protected by a password. Unpack it first.")
-    return archive.open(names[0])
+    try:
+        return archive.open(names[0])
+    except NotImplementedError as error:
+        raise InputError(
+            f"It is packed in a way that Python cannot read ({error}). Unpack it first."
+        ) from error
 
 
 UNPACKERS: dict[str, Callable[[Any], Any]] = {

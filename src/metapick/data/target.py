@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metapick.data.archive import stored
-from metapick.data.cells import Cells, LabelIndex, kind_of, missing_labels, notation_of
+from metapick.data.cells import Cells, LabelIndex, decimal_of, kind_of, missing_labels
 from metapick.data.limits import MAX_CLASSES
 from metapick.data.values import Notation, as_label, is_null, parse_boolean, parse_number
 from metapick.errors import InputError, listing
@@ -157,7 +157,7 @@ def _as_numbers(labels: np.ndarray, notation: Notation | None = None) -> np.ndar
     if labels.dtype.kind in "biuf":
         return labels.astype(float)
     cells = Cells.of(labels)
-    decimal = notation_of(cells, "number").over(notation or Notation()).decimal or "."
+    decimal = decimal_of(cells, notation or Notation(), "y")
     numbers = [parse_number(value, decimal) for value in cells.values]
     if None in numbers:
         at = numbers.index(None)

@@ -17,6 +17,7 @@ from metapick.data.limits import MAX_SHEET_CELLS, check_unpacked
 from metapick.data.values import as_label, parse_number
 from metapick.errors import InputError, listing
 
+_PROTECTED = "It is protected by a password. Save a copy without one."
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
@@ -32,7 +33,7 @@ def read_sheet(path: Path, sheet: str | None) -> pa.Table:
                     _only_table(workbook) if sheet is None else _rows(workbook, _find(workbook, str(sheet)))
                 )
     except PasswordError:
-        raise InputError("It is protected by a password. Save a copy without one.") from None
+        raise InputError(_PROTECTED) from None
     except CalamineError as error:
         raise InputError(f"It is damaged or not a workbook ({error}). Save it again.") from error
     header = find_header([[_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
@@ -47,6 +48,8 @@ def _check_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         check_unpacked(sum(member.file_size for member in archive.infolist()), packed_size)
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise InputError(_PROTECTED)
         for name in archive.namelist():
             with archive.open(name) as member:
                 extent = _EXTENT.search(member.read(4096))
@@ -86,7 +89,15 @@ def _only_table(workbook: CalamineWorkbook) -> list[list[Any]]:
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
-    return workbook.get_sheet_by_name(name).to_python()
+    try:
+        return workbook.get_sheet_by_name(name).to_python()
+    except BaseException as error:  # A panic in the reader's Rust is no Exception, and cannot be imported
+        if not isinstance(error, OverflowError) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(
+            f"The sheet {name!r} has a cell formatted as a date or time that cannot be one ({error}). "
+            "Format it as a number."
+        ) from error
 
 
 def _array(cells: Sequence[Any]) -> pa.Array:

@@ -53,7 +53,11 @@ class Knowledge:
         from filelock import FileLock
 
         make_folder(folder)
-        with FileLock(Path(folder) / ".lock"):
+        try:
+            held = FileLock(Path(folder) / ".lock").acquire()
+        except OSError as error:
+            raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
+        with held:
             begun = (Path(folder) / "results.parquet").exists()
             (cls.load(folder).joined(addition) if begun else addition).save(folder)
 

@@ -124,7 +124,7 @@ def fitting(make: Callable[[Shape, Settings], Any]) -> Callable[[Training, Setti
 
 def fit_estimator(estimator: Any, training: Training) -> Fitted:
     """Fit any scikit-learn estimator on one thread and with a fixed seed."""
-    _tame(estimator, training.seed)
+    tame(estimator, training.seed)
     X, y, weights = training.train.X, training.train.y, training.train.weights
     weighting = {} if weights is None else {"sample_weight": weights}
     if weights is not None and not has_fit_parameter(estimator, "sample_weight"):
@@ -147,7 +147,8 @@ def fit_estimator(estimator: Any, training: Training) -> Fitted:
     return Fitted(model, cut_short=cut_short, answers=answers)
 
 
-def _tame(estimator: Any, seed: int) -> None:
+def tame(estimator: Any, seed: int) -> None:
+    """Seed what was left open, and allow one thread: a forked worker would hang on more."""
     parameters = estimator.get_params()
     for name, value in parameters.items():
         if name.rpartition("__")[2] == "random_state" and value is None:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metapick.errors import InputError
-from metapick.learners.weka_jars import Weka, find_jar, load_weka
+from metapick.learners.weka_jars import ONE_AT_A_TIME, Weka, find_jar, load_weka
 
 
 class WekaClassifier(ClassifierMixin, BaseEstimator):
@@ -59,7 +59,7 @@ class WekaClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "weka_version_")
         X = self._features(validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan"))
         weka = self.weka(self.weka_version_)
-        with weka.explaining(self.classname):
+        with ONE_AT_A_TIME, weka.explaining(self.classname):
             if isinstance(self._classifier, bytes):
                 self._classifier = weka.from_bytes(self._classifier)
             data = weka.instances(np.c_[X, np.full(len(X), np.nan)], self._all_levels(self.classes_))
@@ -74,7 +74,8 @@ class WekaClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[likeliest]
 
     def weka(self, version: str = "") -> Weka:
-        return load_weka(find_jar(self.classname, version, self.jar))
+        with ONE_AT_A_TIME:
+            return load_weka(find_jar(self.classname, version, self.jar))
 
     def unfitted(self, weka: Weka) -> Any:
         """The Java classifier with its options, without CFS."""

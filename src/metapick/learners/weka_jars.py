@@ -1,6 +1,7 @@
 """Find Weka's jars, and load each in a Java machine. Weka is under the GPL, so metapick ships none of it."""
 
 import os
+import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,9 @@ _JAVA_OPTIONS = (
     # Naming the pure-Java algebra spares six warnings about native libraries that are not there.
     *(f"-D{_NETLIB}.{library}={_NETLIB}.F2j{library}" for library in ("BLAS", "LAPACK", "ARPACK")),
 )
+
+# Weka's classifiers keep state while they predict, and Java may be started only once.
+ONE_AT_A_TIME = threading.RLock()
 
 
 class WekaMissingError(MetapickError):
@@ -75,10 +79,13 @@ def find_jar(classname: str, version: str = "", jar: str | Path | None = None) -
 def _started_jpype() -> Any:
     try:
         import jpype
+        import jpype.config
     except ImportError as error:
         raise WekaMissingError("Weka needs JPype. Install metapick with its extra `weka`.") from error
     if not jpype.isJVMStarted():
         try:
+            # Shutting Java down at exit would wait for ever if another thread than the main one started it.
+            jpype.config.destroy_jvm = False
             jpype.startJVM(*_JAVA_OPTIONS, interrupt=False)
         except (ValueError, OSError, RuntimeError) as error:
             raise WekaMissingError(

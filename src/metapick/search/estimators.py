@@ -245,6 +245,11 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
     __doc__ = AutoEstimator.__doc__
     _task = "regression"
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², with `y` read as it is at fit."""
+        check_is_fitted(self)
+        return float(super().score(X, self.model_.target.encode(y), sample_weight))
+
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """A lower and an upper bound per row, between which about this share of true values lies."""
         predictions = self.predict(X)

@@ -110,7 +110,7 @@ def estimate_of(problem: Problem, predictions: np.ndarray, metric: Metric, block
     )
     if metric.loss(score) < metric.loss(constant) < np.inf:
         luck = _LUCK * np.nan_to_num(_standard_error(parts - its_parts))
-        score -= (score - constant) * min(1.0, (luck / (score - constant)) ** 4)
+        score = constant + (score - constant) * max(0.0, 1 - (luck / (score - constant)) ** 4)
     bounds = score + _T_QUANTILE * _standard_error(parts) * np.array([-1, 1])
     if metric.origin == "built in":
         bounds = bounds.clip(-np.inf if metric.name == "r2" else 0, np.inf if metric.lower_is_better else 1)

@@ -11,6 +11,8 @@ from metapick.data.values import is_missing
 from metapick.errors import listing
 from metapick.search.model import TableModel
 
+_FEWEST_EMPTY = 5
+
 
 def far_rows(model: TableModel, X: Any, features: np.ndarray | None = None) -> pd.DataFrame:
     """A line per far cell: `row` (its position in X), `column`, `value` and `why`. `features` is X, encoded."""
@@ -23,10 +25,18 @@ def far_rows(model: TableModel, X: Any, features: np.ndarray | None = None) -> p
     nominal = np.zeros(features.shape[1], bool)
     nominal[firsts[:-1]] = [column.kind in ("category", "boolean") for column in schema.used]
     unknown = np.isnan(features) & (nominal & reference.closed)
+    # A lost column, unlike a gap here and there, is a fault of the file.
+    emptied = (
+        np.isnan(features).all(axis=0)
+        & ~np.isnan(reference.rows).any(axis=0)
+        & (len(features) >= _FEWEST_EMPTY)
+    )
     found = []
-    for at in np.flatnonzero((below | above | unknown).any(axis=0)[firsts[:-1]]):
+    for at in np.flatnonzero(((below | above | unknown).any(axis=0) | emptied)[firsts[:-1]]):
         column, feature, given = schema.used[at], firsts[at], frame.iloc[:, places[at]]
-        if nominal[feature]:
+        if emptied[feature] and all(map(is_missing, Cells.of(given).values)):
+            reasons = {"empty in every row, unlike in training": np.ones(len(features), bool)}
+        elif nominal[feature]:
             cells = Cells.of(given)
             filled = cells.spread((not is_missing(value) for value in cells.values), False, bool)
             reasons = {"not seen in training": unknown[:, feature] & filled}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from metapick.data.frames import as_frame, as_table, find_column
+from metapick.data.leaks import refuse_namesake
 from metapick.data.schema import Schema
 from metapick.data.splits import Fold, given_folds, shuffled_folds, time_folds, units_of
 from metapick.data.target import Target
@@ -27,9 +28,8 @@ def prepare(
     if len(codes) != len(features):
         raise InputError(f"X and y have inconsistent numbers of samples: {len(features)} and {len(codes)}.")
     name = getattr(y, "name", None)
-    namesake = schema.named and name in schema.sources and name not in keep
-    if namesake and np.array_equal(np.asarray(as_frame(X)[name]), np.asarray(y)):
-        raise InputError(f"X still holds the target column {name!r}. Drop it from X.")
+    if schema.named and name in schema.sources and name not in keep:
+        refuse_namesake(y, as_frame(X)[name])
     weights = checked_weights(sample_weight, len(codes))
     return schema, Problem(
         features, schema.levels, codes, target, units_of(features, groups), weights, seed, X

@@ -1,11 +1,13 @@
 """One whole search, from a problem to the members of its ensemble."""
 
 import math
+import sys
 import time
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from metapick.data.schema import Schema
@@ -74,7 +76,7 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
         deadline -= _REFIT_SHARE * max(0.0, deadline - time.monotonic())
     # Only a user's own workflow can need the table as it was given, and a cluster would be sent it.
     runner = FoldRunner(problem if plan.own else replace(problem, table=None))
-    with open_pool(runner, plan.n_jobs, plan.client) as pool:
+    with open_pool(runner, plan.n_jobs, plan.client, fork=not _uses_polars(plan.own)) as pool:
         try:
             with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
                 Search(record, adviser, pool, plan, deadline).run(redraw)
@@ -102,9 +104,24 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
         estimate,
         validation,
         adviser.experience,
-        [c.text for c in cautions],
+        [caution.text for caution in cautions] + _doubts(estimate, record, groups),
         interrupted,
     )
+
+
+def _uses_polars(workflows: list[Workflow]) -> bool:
+    """Its threads do not survive a fork, and a worker would wait on them for ever."""
+    return "polars" in sys.modules and any(b"polars" in cloudpickle.dumps(each) for each in workflows)
+
+
+def _doubts(estimate: Estimate, record: Record, groups: Any) -> list[str]:
+    if not record.metric.loss(estimate.score) >= record.metric.loss(estimate.constant):
+        return []
+    problem = record.problem
+    units = (
+        f"{len(np.unique(problem.units[problem.validation_rows])):,} {'rows' if groups is None else 'groups'}"
+    )
+    return [f"On {units}, the model has no lead over a constant beyond luck, so the estimate shows none."]
 
 
 def _cautions(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> list[Caution]:

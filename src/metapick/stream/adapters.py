@@ -9,6 +9,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from metapick.data.archive import Foreign, stored
+from metapick.errors import InputError
+from metapick.learners.classics import tame
 from metapick.learners.freezing import freeze
 from metapick.learners.models import Constant, Model
 from metapick.learners.r_defaults import R_CLASSIFIERS, R_REGRESSORS, Factory
@@ -119,13 +121,11 @@ class Windowed(Learner):
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
-    """An unfitted copy, in which each `random_state` that was left open is `seed`."""
+    """An unfitted copy on one thread, in which each `random_state` that was left open is `seed`."""
     copy = clone(estimator, safe=False)
-    settings = copy.get_params() if hasattr(copy, "get_params") else {}
-    unseeded = {
-        name: seed for name, value in settings.items() if name.endswith("random_state") and value is None
-    }
-    return copy.set_params(**unseeded) if unseeded else copy
+    if hasattr(copy, "get_params"):
+        tame(copy, seed)
+    return copy
 
 
 @stored("stream-river")
@@ -147,6 +147,8 @@ class Incremental(Learner):
         if not rows.classifies:
             return np.array([[model.predict_one(row)] for row in self._dicts(rows)], float)
         answers = np.full((len(rows.rows), rows.history.answer.shape[1]), np.nan)
+        if answers.shape[1] > 2 and not getattr(model, "_multiclass", True):
+            raise InputError("This River model tells only two classes apart. Wrap it in OneVsRestClassifier.")
         for answer, row in zip(answers, self._dicts(rows), strict=True):
             try:
                 shares = model.predict_proba_one(row)

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from metapick.data.archive import Foreign
 from metapick.data.growing import Batch, with_classes
+from metapick.data.leaks import refuse_namesake
 from metapick.data.target import Target
 from metapick.errors import InputError
 from metapick.stream.blend import Blend
@@ -41,8 +42,10 @@ def assemble(given: dict[str, Any], classifies: bool) -> Router:
     return Router(_engine(given, settings), None if given["by"] is None else str(given["by"]), target)
 
 
-def prepare(router: Router, given: dict[str, Any], batch: Batch) -> None:
+def prepare(router: Router, given: dict[str, Any], batch: Batch, y: Any) -> None:
     """Decide the kinds of columns and the sizes from a whole table, before it is replayed."""
+    if batch.names and getattr(y, "name", None) in batch.names:
+        refuse_namesake(y, batch.arrays[batch.names.index(y.name)])
     router.encoder.declare(router.keyed(batch))
     if router.blank.settings.provisional:
         settle_sizes(router, given, batch, whole=True)

@@ -17,7 +17,7 @@ from metapick.stream.plans import Plan, run_apart
 from metapick.stream.results import Backtest
 from metapick.stream.router import COMMON, Router
 from metapick.stream.settings import whole_number
-from metapick.stream.sizes import dates_in, needs_dates, seconds_of, time_order
+from metapick.stream.sizes import dates_in, direction_of, needs_dates, seconds_of, time_order
 
 
 def backtest(
@@ -86,7 +86,7 @@ def replay(
         raise InputError("There are no rows to replay.")
     began, stream = time.perf_counter(), copy.deepcopy(stream)
     router = stream._started()
-    prepare(router, stream.get_params(deep=False), batch)
+    prepare(router, stream.get_params(deep=False), batch, y)
     plan, order, keys = _plan(router, batch, y, protocol)
     warm_up, seen = _warm_up(router, keys, protocol.warm_up), dict(router.rows_of)
     if (n_jobs not in (None, 1) or client is not None) and len(set(keys.tolist())) > 1:
@@ -121,6 +121,8 @@ def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[Pla
     batch = batch[order]
     X, keys = twin.encode(batch)
     dates = dates_in(X, twin.encoder, settings.time)
+    if dates is not None:
+        _refuse_earlier_rows(router, dates, keys)
     # With `by` the rows need be in order only within each key, so the latest time so far is what counts.
     now = None if dates is None else np.fmax.accumulate(np.nan_to_num(dates, nan=-np.inf))
 
@@ -145,6 +147,20 @@ def _plan(router: Router, batch: Batch, y: Any, protocol: Protocol) -> tuple[Pla
         raise InputError(f"A label comes {delay:,} rows late, when its row has expired. Raise max_waiting.")
     labels = checked_labels(router, y, size, never[np.argsort(order)])[order]
     return Plan(batch, labels, due, step, protocol.lookahead), order, keys
+
+
+def _refuse_earlier_rows(router: Router, dates: np.ndarray, keys: np.ndarray) -> None:
+    """A stream that has learned from later rows, or from these very ones, would score far too well."""
+    earlier = 0
+    for key in router.engines.keys() - {COMMON}:
+        seen = dates_in(router.engines[key].history.X, router.encoder, router.blank.settings.time)
+        if seen is not None and direction_of(seen) > 0:
+            earlier += int((dates[keys == key] < np.median(seen[-9:])).sum())
+    if 2 * earlier > len(dates):
+        raise InputError(
+            f"{earlier:,} of the {len(dates):,} rows are older than those that the stream has learned from, so "
+            "their scores would mean nothing. Give it only new rows, or start a new stream."
+        )
 
 
 def _known_dates(known: Any, size: int, like: Batch) -> np.ndarray:

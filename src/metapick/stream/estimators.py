@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, ClassVar, Self
 
+import cloudpickle
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
@@ -97,7 +98,7 @@ class StreamEstimator(Estimator):
         labels = checked_labels(router, y, batch.size)
         if not batch.size:
             raise InputError("fit needs at least one row. A stream can also start without it.")
-        prepare(router, given, batch)
+        prepare(router, given, batch, y)
         order = time_order(batch, router.encoder, router.blank.settings.time)
         batch, labels = batch[order], labels[order]
         router.target, settings = with_classes(router.target, labels), router.blank.settings
@@ -175,6 +176,11 @@ class StreamEstimator(Estimator):
             "failures": dict(sum((Counter(pool.failures) for pool in pools), Counter())),
             "last_errors": {name: error for pool in pools for name, error in pool.last_errors.items()},
         }
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        """In bytes, for River's `show_memory`."""
+        return len(cloudpickle.dumps(self))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -45,6 +45,8 @@ class FeedState:
     bad_lines: int = 0
     stray_labels: int = 0
     decimal: str | None = None
+    known: str | None = None
+    """The column by which a backtest delayed its labels, which is no attribute."""
 
 
 class Feed:
@@ -57,7 +59,10 @@ class Feed:
         self._seconds = seconds_of("horizon", state.horizon)
 
     def check_header(self, names: list[str]) -> None:
-        needed = (self.state.target, self.state.id, self.stream.time, self.stream.by, *self.state.ignored)
+        ignored = (
+            () if self.state.rows else self.state.ignored
+        )  # Only a first run can hold a slip of the name
+        needed = (self.state.target, self.state.id, self.stream.time, self.stream.by, *ignored)
         find_positions(names, [name for name in needed if name is not None], "the input")
 
     def take(self, line: dict[str, Any]) -> dict[str, Any] | None:
@@ -79,7 +84,9 @@ class Feed:
     def _split(self, line: dict[str, Any]) -> tuple[dict[str, Any], Any, Any]:
         """A line's attributes, its id as written, and its label or None."""
         state, names, row = self.state, list(line), dict(line)
-        places = match_names(names, [name for name in (state.target, state.id, *state.ignored) if name])
+        places = match_names(
+            names, [name for name in (state.target, state.id, state.known, *state.ignored) if name]
+        )
         taken = {name: row.pop(names[at]) for name, at in places.items()}
         label = taken.get(state.target)
         if lacks_label(label, state.task == "classification"):
@@ -146,7 +153,7 @@ class Feed:
         return answer
 
     def _time(self, row: dict[str, Any]) -> float:
-        names, dayfirst = list(row), self.stream.router_.encoder.notation.dayfirst
+        names, dayfirst = list(row), self.stream.router_.encoder.dayfirst
         time = self.stream.time
         cells = (
             row.values() if time is None else [row[names[at]] for at in match_names(names, [time]).values()]

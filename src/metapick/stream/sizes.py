@@ -45,10 +45,30 @@ def dates_in(X: np.ndarray, encoder: GrowingEncoder, time: str | None) -> np.nda
     return next((X[:, at] for at in places if encoder.columns[at].kind == "date"), None)
 
 
+def direction_of(dates: np.ndarray) -> int:
+    """1 if dates mostly rise, -1 if they mostly fall, and otherwise 0. Times of day alone have none."""
+    steps = np.diff(dates)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if np.isnan(steps).any() or dates.max(initial=0) <= DAY or min(rises, falls) > 0.2 * len(steps):
+        return 0
+    return int(np.sign(rises - falls))
+
+
+def followed_dates(batch: Batch, encoder: GrowingEncoder) -> tuple[str | None, int]:
+    """The first column of dates that the rows mostly follow, and its direction."""
+    if any(column.kind == "date" for column in encoder.columns):
+        for column, dates in zip(encoder.columns, copy.deepcopy(encoder).encode(batch).T, strict=False):
+            if column.kind == "date" and (direction := direction_of(dates)):
+                return column.name, direction
+    return None, 0
+
+
 def time_order(batch: Batch, encoder: GrowingEncoder, name: str | None) -> np.ndarray:
-    """The positions of the rows in the order of the column `name`; without one, as they stand."""
+    """The positions of the rows in the order of the column `name`. Without one, only newest-first rows move."""
     if name is None:
-        return np.arange(batch.size)
+        name, direction = followed_dates(batch, encoder)
+        if name is None or direction > 0:
+            return np.arange(batch.size)
     column = encoder.column(name)
     if column.kind not in ("date", "number"):
         raise InputError(f"The time column {column.name!r} must hold dates or numbers.")

@@ -44,6 +44,16 @@ class Waiting:
     def __post_init__(self) -> None:
         self.serials = {ticket[0]: serial for serial, ticket in self.tickets.items() if ticket[0] is not None}
 
+    def name_rows(self, newest: list[Any] | None = None) -> None:
+        """Give the rows without an id theirs from `newest`, the ids of the last rows, or else their number."""
+        first = self.issued - len(newest or ())
+        for serial, (name, *rest) in self.tickets.items():
+            if name is None:
+                name = newest[serial - first] if newest and serial >= first else None
+                name = serial + 1 if not name or name in self.serials else name
+                self.tickets[serial], self.serials[name] = (name, *rest), serial  # type: ignore[assignment]
+        self.__post_init__()
+
     def check_unused(self, ids: list[Any]) -> None:
         if taken := [key for key in ids if key in self.serials]:
             raise InputError(f"A row with the id {listing(taken, 5)} is already waiting for its label.")

@@ -6,17 +6,22 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from metapick.errors import InputError
 from metapick.trials.cores import usable_cores
 from metapick.trials.pool import POLL_SECONDS, Failure, Pool, WorkerPool
 
+_RESTART_SECONDS = 2
 
-def open_pool(run: Callable[[Any], Any], n_jobs: int | None, client: Any, *, cpu_time: bool = False) -> Pool:
+
+def open_pool(
+    run: Callable[[Any], Any], n_jobs: int | None, client: Any, *, cpu_time: bool = False, fork: bool = True
+) -> Pool:
     """Local workers, or with `client` (a Dask client or a scheduler's address) those of a cluster."""
     if client is None:
-        return WorkerPool(run, usable_cores(n_jobs), cpu_time=cpu_time)
+        return WorkerPool(run, usable_cores(n_jobs), cpu_time=cpu_time, fork=fork)
     return ClusterPool(run, client, cpu_time)
 
 
@@ -55,6 +60,7 @@ class ClusterPool(Pool):
             raise InputError("A cluster needs Dask. Install metapick with its extra `dask`.") from error
         self._closing = ExitStack()
         self._futures: dict[Any, Any] = {}
+        client = getattr(client, "scheduler_address", client)  # A cluster has one, and a client has not
         if isinstance(client, str):
             try:
                 client = self._closing.enter_context(Client(client, timeout=5, set_as_default=False))
@@ -64,13 +70,17 @@ class ClusterPool(Pool):
         if not self.size:
             self._closing.close()
             raise InputError("The Dask cluster has no workers. Start some with `dask worker ADDRESS`.")
-        self._host = client.scatter(_Host(run, cpu_time), broadcast=True, hash=False)
+        self._scatter = partial(client.scatter, _Host(run, cpu_time), broadcast=True, hash=False)
+        self._host = self._scatter()
 
     @property
     def free(self) -> int:
         return self.size - len(self._futures)
 
     def submit(self, ticket: Any, task: Any, seconds: float = math.inf) -> None:
+        if self._host.status != "finished":  # Every worker that had the data is gone
+            with suppress(Exception):  # With none in their place yet, this task is lost too
+                self._host = self._scatter(timeout=_RESTART_SECONDS)
         self._futures[self._client.submit(_Host.perform, self._host, task, seconds, pure=False)] = ticket
 
     def cancel(self, unwanted: Callable[[Any], bool]) -> None:
@@ -82,7 +92,8 @@ class ClusterPool(Pool):
         from distributed import wait
 
         pause = min(POLL_SECONDS, max(1e-3, until - time.monotonic()))
-        with suppress(Exception):  # A lost task raises here, and again when its answer is read
+        # A lost task raises here, and again when its answer is read.
+        with self._client.as_current(), suppress(Exception):
             wait(list(self._futures), pause, "FIRST_COMPLETED")
         return [
             (self._futures.pop(future), _answer(future)) for future in list(self._futures) if future.done()

@@ -1,9 +1,12 @@
-"""How many cores may be used, and keeping native libraries from using more."""
+"""How many cores and how much memory may be used, and keeping native libraries from using more."""
 
 import contextlib
+import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
+import psutil
 from threadpoolctl import threadpool_limits
 
 
@@ -11,8 +14,18 @@ def usable_cores(n_jobs: int | None) -> int:
     """`n_jobs` as scikit-learn reads it, within the limits set on this process; None means all."""
     from joblib import cpu_count
 
-    cores = cpu_count()
+    cores = min(cpu_count(), 61) if sys.platform == "win32" else cpu_count()  # Windows waits on no more pipes
     return cores if n_jobs is None else max(1, min(cores, n_jobs if n_jobs > 0 else cores + 1 + n_jobs))
+
+
+def free_memory() -> int:
+    """In bytes. psutil sees the whole machine's, also from inside a container."""
+    free = int(psutil.virtual_memory().available)
+    with contextlib.suppress(OSError, ValueError):  # No control group, or one without a limit
+        return min(
+            free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss
+        )
+    return free
 
 
 class _SharedLimit:

@@ -12,12 +12,15 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any, Self
 
 import cloudpickle
 import psutil
 from threadpoolctl import threadpool_limits
+
+from metapick.trials.cores import free_memory
 
 POLL_SECONDS = 0.1
 _STARTING_SECONDS = 60.0
@@ -52,19 +55,31 @@ def _kill(process: psutil.Process) -> None:
                 member.kill()
 
 
-def _serve(connection: Any, run: Callable[[Any], Any], parent: int) -> None:
+def _memory_of(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        return int(process.memory_info().rss)
+    return 0
+
+
+def _serve(connection: Any, run: Any, parent: int) -> None:
+    """`run` is the function, or the name of its module if the function follows once that is imported."""
     global _STARTING
     _STARTING = threading.Lock()  # The fork copied it locked, and a user's workflow may be a search too
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of the group; the parent deals with it
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    threadpool_limits(1)
     # What learners print would mix with the command's JSON or its progress bar.
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
     os.dup2(silence, 2)
     sys.stdout = sys.stderr = os.fdopen(silence, "w")
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
-    connection.send_bytes(cloudpickle.dumps(None))
+    if isinstance(run, str):
+        with contextlib.suppress(ImportError):  # Such a function travels whole
+            import_module(run)
+        connection.send_bytes(b"")
+        run = cloudpickle.loads(connection.recv_bytes())
+    threadpool_limits(1)
+    connection.send_bytes(b"")
     while True:
         task = connection.recv_bytes()
         try:
@@ -88,8 +103,11 @@ def _start(process: Any) -> None:
 
 
 class _Worker:
-    def __init__(self, run: Callable[[Any], Any]) -> None:
-        if _forks():
+    def __init__(self, run: Any, fork: bool) -> None:
+        # Passing the data to a new interpreter at once would block until it had done its imports.
+        self._unsent: Any = None if fork else run
+        run = run if fork else getattr(run, "__module__", __name__)
+        if fork:
             context: Any = multiprocessing.get_context("fork")
         else:
             from loky.backend import get_context  # Unlike spawn, it needs no `__main__` guard
@@ -100,11 +118,20 @@ class _Worker:
         _start(self._process)
         theirs.close()
         self.watched = psutil.Process(self._process.pid)
-        self.resting_memory = self.watched.memory_info().rss
+        self.resting_memory = 0
         self.ready = False
         self.ticket: Any = None
         self.parcel = b""
         self.seconds, self.started = math.inf, time.monotonic()
+
+    def greet(self) -> None:
+        """Answer a worker that is starting."""
+        run, self._unsent = self._unsent, None
+        if run is None:
+            self.begin()
+        else:
+            with contextlib.suppress(OSError):
+                self.connection.send_bytes(cloudpickle.dumps(run))
 
     def begin(self) -> None:
         """The task's clock starts here, so that it is not charged for a slow start of the process."""
@@ -158,11 +185,13 @@ class WorkerPool(Pool):
     With `cpu_time`, limits count the processor time that a task uses, so that a busy machine changes nothing.
     """
 
-    def __init__(self, run: Callable[[Any], Any], size: int, *, cpu_time: bool = False) -> None:
-        self.size, self._run, self._cpu_time = size, run, cpu_time
+    def __init__(
+        self, run: Callable[[Any], Any], size: int, *, cpu_time: bool = False, fork: bool = True
+    ) -> None:
+        self.size, self._run, self._cpu_time, self._fork = size, run, cpu_time, fork
         self._busy: list[_Worker] = []
         self._idle: list[_Worker] = []
-        self._memory_each = 0.9 * psutil.virtual_memory().available / min(size, 4)
+        self._memory_each = 0.9 * free_memory() / min(size, 4)
         self._cpu_at_start: dict[int, float] = {}
 
     def close(self) -> None:
@@ -176,7 +205,7 @@ class WorkerPool(Pool):
 
     def submit(self, ticket: Any, task: Any, seconds: float = math.inf) -> None:
         parcel = cloudpickle.dumps(task)
-        worker = self._idle.pop() if self._idle else _Worker(self._run)
+        worker = self._idle.pop() if self._idle else _Worker(self._run, self._fork and _forks())
         self._busy.append(worker)
         worker.ticket, worker.parcel, worker.seconds = ticket, parcel, seconds
         if self._cpu_time:
@@ -206,7 +235,8 @@ class WorkerPool(Pool):
         except (EOFError, OSError):
             return Failure("crashed", f"Its process ended with code {self._drop(worker)}.")
         if not worker.ready:
-            return worker.begin()
+            worker.resting_memory = _memory_of(worker.watched)
+            return worker.greet()
         self._busy.remove(worker)
         self._idle.append(worker)
         return cloudpickle.loads(parcel)
@@ -218,7 +248,7 @@ class WorkerPool(Pool):
                 # The clock still counts a little, or a task that sleeps would never end.
                 used = sum(worker.watched.cpu_times()[:2]) - self._cpu_at_start[worker.watched.pid]
                 spent = max(used, spent / 10)
-            if worker.ready and worker.watched.memory_info().rss - worker.resting_memory > self._memory_each:
+            if worker.ready and _memory_of(worker.watched) - worker.resting_memory > self._memory_each:
                 failure = Failure(
                     "memory", f"It took more than its {self._memory_each / 1e9:.1f} GB of memory."
                 )
