@@ -9,6 +9,9 @@ import numpy as np
 from metapick.data.archive import stored
 from metapick.learners.models import respond
 
+# On fewer, loading Numba would take longer than it saves.
+_SWEPT_ROWS, _SWEPT_CELLS = 5000, 2**18
+
 
 @stored("lightgbm")
 @dataclass
@@ -27,10 +30,20 @@ class LightGBMModel:
 
         return lightgbm.Booster(model_str=self.text.decode())
 
+    @cached_property
+    def _sweep(self) -> Any:
+        from metapick.learners.tree_sweep import parse_sweep
+
+        return parse_sweep(self.text.decode())
+
     def __getstate__(self) -> dict[str, Any]:
         return {"text": self.text, "classifies": self.classifies}
 
     def predict(self, X: np.ndarray) -> np.ndarray:
+        if (len(X) >= _SWEPT_ROWS or X.size >= _SWEPT_CELLS) and X.dtype == np.float32 and self._sweep:
+            from metapick.learners.tree_sweep import raw_scores
+
+            return respond(raw_scores(np.ascontiguousarray(X), self._sweep).T, self.classifies)
         answers = self._booster.predict(X, num_threads=1)
         return np.column_stack([1 - answers, answers]) if self.classifies and answers.ndim == 1 else answers
 

@@ -63,7 +63,7 @@ def gather_trees(
     return Trees(
         np.array(roots, np.int32),
         np.concatenate(features, dtype=np.int32),
-        _round_down(np.concatenate(thresholds)),
+        round_down(np.concatenate(thresholds)),
         np.concatenate(missing),
         np.concatenate(children),
         np.concatenate(leaf_values, dtype=np.float32 if link == "shares" else np.float64),
@@ -71,7 +71,7 @@ def gather_trees(
     )
 
 
-def _round_down(thresholds: np.ndarray) -> np.ndarray:
+def round_down(thresholds: np.ndarray) -> np.ndarray:
     """Single precision that sends each single-precision value the same way as before."""
     rounded = thresholds.astype(np.float32)
     return np.where(rounded > thresholds, np.nextafter(rounded, np.float32(-np.inf)), rounded)

@@ -18,6 +18,8 @@ from metapick.search.model import TableModel
 BASE = "(base)"
 _BATCH_CELLS = 2**22
 _USUAL_SAMPLES, _FEWEST_SAMPLES, _PREDICTIONS_PER_ROW = 32, 4, 2048
+# Larger batches would go to a compiled loop, and compiling it would outlast a report.
+_QUICK_ROWS, _QUICK_CELLS = 4096, 2**17
 _MOST_ROWS, _MOST_ROW_CELLS = 256, 100_000
 _FEWEST_SWAPS, _MOST_SWAPS = 8, 1024
 
@@ -190,7 +192,7 @@ def importances(model: TableModel, X: Any = None, seconds: float = 1.0) -> pd.Se
         """The mean move for each group of columns, over the same pairs of rows."""
         ours = rng.permutation(max(swaps, len(rows)))[:swaps] % len(rows)
         theirs = (ours + rng.integers(1, max(2, len(rows)), swaps)) % len(rows)
-        step, means = max(1, _BATCH_CELLS // (swaps * rows.features.shape[1])), []
+        step, means = max(1, min(_QUICK_ROWS, _QUICK_CELLS // rows.features.shape[1]) // swaps), []
         for part in (groups[at : at + step] for at in range(0, len(groups), step)):
             kept = np.ones((len(part), len(rows.widths)), bool)
             for marks, group in zip(kept, part, strict=True):
