@@ -157,7 +157,7 @@ def test_the_split_of_a_nominal_column_joins_categories_that_are_not_neighbours(
 
 
 def test_summaries_agree_with_pymfe():
-    from pymfe.mfe import MFE
+    MFE = pytest.importorskip("pymfe.mfe").MFE
 
     window = window_of(levels=(0, 0, 0, 4, 3, 5), n_classes=3)
     found = described(window)

@@ -101,6 +101,7 @@ def test_predicting_from_several_threads_leaves_the_thread_limits_as_they_were()
 
 def test_a_pipeline_that_uses_polars_runs_after_polars_has_run_here():
     polars = pytest.importorskip("polars")
+    pytest.importorskip("sklearn", "1.8")  # The oldest allowed cannot join the output of today's polars
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
     polars.from_pandas(X).select(polars.all().sum())
     steps = ColumnTransformer([(name, StandardScaler(), [name]) for name in X]).set_output(transform="polars")

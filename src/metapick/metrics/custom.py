@@ -1,6 +1,7 @@
 """A user's scorer or function as a metric."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -32,7 +33,10 @@ def from_callable(given: Callable[..., float], task: str) -> Metric:
     required = sum(parameter.default is parameter.empty for parameter in positional)
     if len(positional) < 2 or (required != 2 and positional[0].name != "y_true"):
         return from_scorer(name, given, task)
-    return _from_function(name, given, task, any(word in positional[1].name for word in ("prob", "score")))
+    wants_scores = re.search("prob|score", positional[1].name) or re.search(
+        "log_?loss|brier|auc", name.lower()
+    )
+    return _from_function(name, given, task, bool(wants_scores))
 
 
 def oriented(metric: Metric, truth: Truth) -> Metric:

@@ -72,7 +72,7 @@ class AutoEstimator(Estimator):
     validation_score_ : the ensemble's out-of-fold score. The search chose by it, so it is flattered.
     metric_ : the name of the metric.
     best_workflow_ : the best single workflow.
-    cautions_ : signs that the table flatters any model: a column that nearly gives the target, or time order.
+    cautions_ : what to know first: no lead over a constant, a column that nearly gives the target, time order.
     notes_ : what was done to the data.
     """
 

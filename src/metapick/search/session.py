@@ -104,7 +104,7 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
         estimate,
         validation,
         adviser.experience,
-        [caution.text for caution in cautions] + _doubts(estimate, record, groups),
+        _doubts(estimate, record, groups) + [caution.text for caution in cautions],
         interrupted,
     )
 
