@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy import optimize
 
+from metapick import AutoRegressor
 from metapick.metrics import Truth, resolve_metric
+from metapick.search import session
 from metapick.search.ensemble import greedy_weights
 from metapick.trials.calibration import best_power, sharpen
 
@@ -32,3 +34,14 @@ def test_a_model_without_errors_is_not_made_infinitely_sure():
     y = np.arange(50) % 2
     given = 0.2 + 0.6 * np.eye(2)[y]
     assert 0.95 < sharpen(given, best_power(Truth(y, None, np.arange(2)), given)).max() < 0.99
+
+
+def test_with_one_fold_the_winners_get_models_that_have_seen_every_row(monkeypatch):
+    monkeypatch.setattr(session, "affordable_folds", lambda *_: 1)
+    X, y = np.random.default_rng(0).normal(size=(2, 200, 1))
+    y = X[:, 0] + y[:, 0] / 10
+    settings = {"time_budget": 30, "include": "knn(weighted=True)", "random_state": 0}
+    (member,) = AutoRegressor(**settings).fit(X, y).model_.members
+    recalled = [np.isclose(one.predict(one.view.transform(X)), y, atol=1e-4).mean() for one in member.models]
+    assert recalled == pytest.approx([0.8, 1, 1], abs=0.03)
+    assert len(AutoRegressor(**settings, cv=2).fit(X, y).model_.members[0].models) == 2

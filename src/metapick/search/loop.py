@@ -1,6 +1,7 @@
 """The search itself: start what the adviser names while workers are free, until time or trials run out."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable
 
@@ -9,22 +10,26 @@ from metapick.search.evidence import BLOCKS, RIVALS
 from metapick.search.pacing import Pacing
 from metapick.search.plan import Plan
 from metapick.search.record import Record
+from metapick.search.refitting import seconds_to_reinforce
 from metapick.trials.evaluator import Attempt, Evaluator
 from metapick.trials.pool import Pool
 from metapick.trials.trial import Trial
 
 # Without a budget, this many trials are under way whatever the number of workers, so that runs repeat.
 _TRIALS_AHEAD = 3
-_SAVED_BYTES_PER_SECOND = 300e6
+SAVED_BYTES_PER_SECOND = 300e6
 _BLENDED_CELLS_PER_SECOND = 3e6
 
 
 class Search:
     """The user's own workflows come first. `max_trials` counts those that a journal brought along too."""
 
-    def __init__(self, record: Record, adviser: Adviser, pool: Pool, plan: Plan, deadline: float) -> None:
+    def __init__(
+        self, record: Record, adviser: Adviser, pool: Pool, plan: Plan, deadline: float, reinforces: bool
+    ) -> None:
         problem, done = record.problem, {trial.workflow.name for trial in record.trials}
         self._record, self._adviser, self._deadline = record, adviser, deadline
+        self._reinforces, self._budget = reinforces, deadline - time.monotonic()
         self._timed = math.isfinite(deadline)
         self._own = deque(workflow for workflow in plan.own if workflow.name not in done)
         self._trials_left = plan.max_trials - len(record.trials)
@@ -42,14 +47,16 @@ class Search:
 
     def _race(self, on_step: Callable[[], None]) -> None:
         while True:
-            self._pacing.deadline = self._deadline - self._seconds_to_wrap_up()
-            if self._pacing.seconds_left <= 0:
+            end = self._deadline - self._seconds_to_wrap_up()
+            if time.monotonic() >= end:
                 return
-            while self._evaluator.has_room and self._start_next():
+            # New trials are paced to leave this time, but none under way is cut off for it.
+            self._pacing.deadline = end - self._seconds_kept_back()
+            while self._pacing.seconds_left > 0 and self._evaluator.has_room and self._start_next():
                 pass
             if not self._evaluator.attempts:
                 return
-            for trial in self._evaluator.advance(self._pacing.deadline):
+            for trial in self._evaluator.advance(end):
                 self._take(trial)
             on_step()
 
@@ -88,6 +95,7 @@ class Search:
             return "Its other folds would not have ended in time."
         own = attempt.workflow.label is not None
         if not own and self._pacing.is_costly(attempt) and self._record.is_poor(first.predictions):
+            self._adviser.learn_poor_fold(attempt)
             return "Its first fold was poor."
         # A fold that hangs later on must not hold every worker to the end either.
         attempt.limit = min(attempt.limit, 8 * first.seconds + 0.5 + 2 * attempt.workflow.traits.startup)
@@ -98,6 +106,12 @@ class Search:
         self._record.add(trial)
         self._adviser.learn(trial, timed=self._timed)
 
+    def _seconds_kept_back(self) -> float:
+        finished = self._record.finished
+        if not self._reinforces or self._own or not finished or finished[0].workflow.label is not None:
+            return 0.0
+        return seconds_to_reinforce(finished[0].seconds / len(self._record.problem.folds), self._budget)
+
     def _seconds_to_wrap_up(self) -> float:
         """For choosing the weights, estimating their score, and saving the model."""
         truth = self._record.problem.truth
@@ -107,5 +121,5 @@ class Search:
             0.12
             + blending
             + (2 * BLOCKS + RIVALS + 6) * self._record.scoring_seconds
-            + leaders / _SAVED_BYTES_PER_SECOND
+            + leaders / SAVED_BYTES_PER_SECOND
         )

@@ -17,8 +17,10 @@ from metapick.trials.sampling import Sample
 _TRIAL_SHARE = 0.3
 # A learner that stops early is worth starting with this many times less time than it would like.
 _STRETCH = 2.5
+_HURRIED_HALVINGS = 2
 _WANTED_TRIALS = 10
-_MOST_FOLDS = 8
+_MOST_FOLDS, FEW_FOLDS = 8, 4
+_ROWS_FOR_ONE_FOLD = 10_000
 _LARGE_SAMPLE, _SMALL_SAMPLE = 400_000, 2_000  # In cells
 _ENCODING_SECONDS_PER_CELL, _BINNING_SECONDS_PER_CELL = 3e-8, 2e-7
 _SHORTFALL_POWER = 0.3
@@ -27,10 +29,18 @@ _UNHURRIED_FOLD_SECONDS = 300.0
 _UNHURRIED_CORE_SECONDS = 60.0
 
 
-def affordable_folds(budget: float, workers: int, typical_seconds: float) -> int:
-    """As many folds as leave time for a fair number of trials that each take `typical_seconds` a fold."""
+def affordable_folds(budget: float, workers: int, typical_seconds: float, rows: int) -> int:
+    """As many folds as leave time for a fair number of trials that each take `typical_seconds` a fold.
+
+    If those are few, no more than it takes to compare workflows: further fits are kept for the winners.
+    """
     core_seconds = budget * workers if math.isfinite(budget) else _UNHURRIED_CORE_SECONDS
-    return int(np.clip(core_seconds / (_WANTED_TRIALS * typical_seconds), 1, _MOST_FOLDS))
+    folds = int(np.clip(core_seconds / (_WANTED_TRIALS * typical_seconds), 1, _MOST_FOLDS))
+    return (
+        min(folds, math.ceil(_ROWS_FOR_ONE_FOLD / rows))
+        if folds <= FEW_FOLDS and math.isfinite(budget)
+        else folds
+    )
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,14 @@ class Pacing:
         cells, allowance = self._rows * self._columns, self._allowance()
         # Setting up may take half of the allowance at most.
         halvings = np.ceil(np.log2(np.maximum((costs / self._stretch + 2 * self._setup) / allowance, 1)))
+        # A sample of a table that is not large would lose more than the hurry does.
+        hurried = (
+            (self._stretch > 1)
+            & (cells / 2**halvings < _LARGE_SAMPLE)
+            & (halvings <= _HURRIED_HALVINGS)
+            & (2 * self._setup < allowance)
+        )
+        halvings[hurried] = 0
         # A hurried or sampled fit takes only its allowance, but also gives less than the ranker expects of it.
         wanted = costs + self._setup
         prices = np.minimum(wanted, allowance * (wanted / allowance) ** _SHORTFALL_POWER)

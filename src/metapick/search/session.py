@@ -26,15 +26,15 @@ from metapick.search.evidence import (
     unseen_predictions,
     validation_of,
 )
-from metapick.search.loop import Search
+from metapick.search.loop import SAVED_BYTES_PER_SECOND, Search
 from metapick.search.model import Member
-from metapick.search.pacing import affordable_folds
+from metapick.search.pacing import FEW_FOLDS, affordable_folds
 from metapick.search.plan import Plan
 from metapick.search.preparing import describe_split, make_folds, trains_on_the_past
 from metapick.search.probes import Caution, strong_column, time_order
 from metapick.search.progress import progress_bar
 from metapick.search.record import Record
-from metapick.search.refitting import refit_members
+from metapick.search.refitting import refit_members, reinforce
 from metapick.trials.cluster import open_pool
 from metapick.trials.cores import usable_cores
 from metapick.trials.folds import FoldRunner, Task
@@ -74,12 +74,16 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
     refits, deadline, interrupted = trains_on_the_past(problem, plan.time_column), plan.deadline, False
     if refits and math.isfinite(deadline):
         deadline -= _REFIT_SHARE * max(0.0, deadline - time.monotonic())
+    # With few folds, each model has missed many rows, and their mean is of few.
+    reinforces = (
+        not refits and math.isfinite(deadline) and plan.cv is None and len(problem.folds) <= FEW_FOLDS
+    )
     # Only a user's own workflow can need the table as it was given, and a cluster would be sent it.
     runner = FoldRunner(problem if plan.own else replace(problem, table=None))
     with open_pool(runner, plan.n_jobs, plan.client, fork=not _uses_polars(plan.own)) as pool:
         try:
             with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
-                Search(record, adviser, pool, plan, deadline).run(redraw)
+                Search(record, adviser, pool, plan, deadline, reinforces).run(redraw)
         except KeyboardInterrupt:
             if not record.finished:
                 raise
@@ -96,6 +100,8 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
         estimate = estimate_of(problem, decided, record.metric, blocks)
         if refits:
             members = _up_to_date(problem, members, pool, -math.inf if interrupted else plan.deadline - 0.1)
+        elif reinforces and not interrupted:
+            members = _reinforced(record, members, pool, plan.deadline)
     validation = validation_of(problem, predictions, describe_split(problem, groups, refits))
     return Outcome(
         record,
@@ -135,7 +141,9 @@ def _cautions(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> list
 def _split(problem: Problem, groups: Any, plan: Plan, run_times: RunTimes) -> None:
     typical = [Workflow.parse(name) for name in _TYPICAL]
     seconds = run_times.predict(typical, problem.shape).mean()
-    affordable = affordable_folds(plan.deadline - time.monotonic(), usable_cores(plan.n_jobs), seconds)
+    affordable = affordable_folds(
+        plan.deadline - time.monotonic(), usable_cores(plan.n_jobs), seconds, len(problem.y)
+    )
     problem.folds = make_folds(problem, plan.cv, plan.time_column, groups, affordable)
     if plan.journal:
         chosen_here = plan.cv is None or isinstance(plan.cv, str | int)
@@ -161,6 +169,15 @@ def _fall_back(record: Record) -> None:
         MetapickWarning,
         stacklevel=4,
     )
+
+
+def _reinforced(record: Record, members: list[Member], pool: Pool, deadline: float) -> list[Member]:
+    by_name = {trial.workflow.name: trial for trial in record.finished}
+    trials = [by_name[member.workflow.name] for member in members]
+    saving = 0.12 + 3 * sum(trial.size for trial in trials) / SAVED_BYTES_PER_SECOND
+    # A user's own workflow is fitted on the folds and no more.
+    costs = np.array([trial.seconds if trial.workflow.label is None else np.inf for trial in trials])
+    return reinforce(members, costs / len(record.problem.folds), pool, deadline - saving)
 
 
 def _up_to_date(problem: Problem, members: list[Member], pool: Pool, deadline: float) -> list[Member]:

@@ -60,6 +60,7 @@ class Task:
     seconds: float = math.inf  # What a learner that can stop early may take
     sample: Sample | None = None
     selection: Selection | None = None  # The columns to use on this fold, if some trial already chose them
+    repeat: int = 0  # Changes the seed
 
 
 @dataclass
@@ -102,7 +103,7 @@ class FoldRunner:
         else:
             n_classes = 0 if model.classes is None else len(model.classes)
             levels = view.levels(problem.levels) if view else np.zeros(0, int)
-            seed = problem.seed + (task.fold or 0)
+            seed = problem.seed + (task.fold or 0) + task.repeat * len(problem.folds)
             labels = problem.target.decode(model.classes) if n_classes else None
             watched = valid if len(valid.y) else None
             fitted = workflow.fit(
