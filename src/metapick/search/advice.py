@@ -32,7 +32,7 @@ def _nearest(results: Results, features: dict[str, float]) -> list[str]:
 
 def _usual_errors(results: Results, log_rows: float) -> np.ndarray:
     """For each workflow, the logarithm of its error over the least, mostly on earlier tables of like length."""
-    if "log_rows" not in results.feature_names or not results.datasets:
+    if "log_rows" not in results.feature_names or not results.scores.size:
         return np.zeros(len(results.workflows))
     errors = np.log(np.maximum(results.perfect_score - results.scores, 1e-4))
     errors = np.minimum(errors - np.fmin.reduce(errors, axis=1, keepdims=True), _WORST_LOG_ERROR)
