@@ -5,7 +5,7 @@ import sys
 import openpyxl
 import pytest
 
-# Python with pandas and Arrow takes a fraction of this, and the packed files would take more if they were read whole.
+# Python with pandas and Arrow takes a fraction of this cap. Either packed file, read whole, would pass it.
 CAPPED = """
 import resource, sys
 from metapick import InputError, read_table
