@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any, NamedTuple
 
 from metapick.learners.weka import WekaClassifier
@@ -13,6 +14,8 @@ from metapick.learners.weka_jars import Weka
 # How far a trial may run ahead of an even pace to its cap. Java's warm-up fits in this.
 _SLACK_SECONDS = 2.0
 _WATCH_SECONDS = 0.1
+# It works in a pool of threads, so only the whole process's time shows its cost.
+_THREADED = "weka.classifiers.meta.IterativeClassifierOptimizer"
 
 
 class _Fold(NamedTuple):
@@ -41,7 +44,12 @@ class WekaFolds:
                 seconds += fold.selection_seconds
                 allowed = min(cap, cap * (number + 1) / self.folds + _SLACK_SECONDS)
                 model = classifier.unfitted(weka)
-                outcome = _within(allowed - seconds, weka, _correct_answers, weka, model, fold)
+                outcome = _within(
+                    allowed - seconds,
+                    weka,
+                    partial(_correct_answers, weka, model, fold),
+                    classifier.classname == _THREADED,
+                )
                 if outcome is None:
                     return math.nan, cap
                 correct, seconds = correct + outcome[0], seconds + outcome[1]
@@ -83,7 +91,7 @@ def _correct_answers(weka: Weka, model: Any, fold: _Fold) -> float:
 
 
 def _within(
-    seconds: float, weka: Weka, work: Callable[..., float], *given: Any
+    seconds: float, weka: Weka, work: Callable[[], float], threaded: bool
 ) -> tuple[float, float] | None:
     """What `work` returns and its processor time, or None if it takes longer than `seconds`.
 
@@ -94,19 +102,21 @@ def _within(
     threads = weka["java.lang.Thread"]
     clock = weka["java.lang.management.ManagementFactory"].getThreadMXBean()
     running: Future[Any] = Future()
+    own_time, began = time.process_time if threaded else time.thread_time, time.process_time()
 
     def timed() -> tuple[float, float]:
         running.set_result(threads.currentThread())
-        start = time.thread_time()
+        start = own_time()
         try:
-            return work(*given), time.thread_time() - start
+            return work(), own_time() - start
         finally:
             threads.detach()
 
     with ThreadPoolExecutor(1) as executor:
         outcome = executor.submit(timed)
         while wait([outcome], _WATCH_SECONDS).not_done:
-            if clock.getThreadCpuTime(running.result().getId()) > seconds * 1e9:
+            in_thread = clock.getThreadCpuTime(running.result().getId()) / 1e9
+            if (time.process_time() - began if threaded else in_thread) > seconds:
                 # Java 20 and later refuse, and the work then runs to its end.
                 with contextlib.suppress(weka["java.lang.UnsupportedOperationException"]):
                     running.result().stop()
