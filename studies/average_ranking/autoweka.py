@@ -1,6 +1,6 @@
 """The paper's Table 3 at five minutes: AR* on Weka, and metapick's own search, against Auto-WEKA's results.
 
-python -m studies.average_ranking.autoweka TABLES AUTOWEKA.csv    # about an hour; it goes on where it stopped
+python -m studies.average_ranking.autoweka TABLES AUTOWEKA.csv --jobs 2    # it goes on where it stopped
 """
 
 import argparse
@@ -35,10 +35,18 @@ CAVEAT = (
 )
 
 
-def best_within(seconds: float, order: list[str], data: Dataset) -> str:
-    """Follow the order on these rows alone, and name the best workflow whose test ended in time."""
+def best_within(seconds: float, order: list[str], data: Dataset, jobs: int = 1) -> str:
+    """Follow the order on these rows alone, and name the best workflow whose test ended in time.
+
+    However many jobs run the tests, they are charged one after another, as on Auto-WEKA's one core.
+    """
     best, best_accuracy = "ZeroR", 0.0
-    for _, workflow, accuracy, spent, _ in trials((("", workflow, data) for workflow in order), jobs=1):
+    arriving, ended = trials((("", workflow, data) for workflow in order), jobs), {}
+    for workflow in order:
+        while workflow not in ended:
+            _, name, accuracy, spent, _ = next(arriving)
+            ended[name] = accuracy, spent
+        accuracy, spent = ended[workflow]
         seconds -= CAP_SECONDS if np.isnan(spent) else spent
         if seconds < 0:
             break
@@ -54,6 +62,7 @@ def compete(
     experience: pd.DataFrame,
     seconds: float,
     budget: float = 10,
+    jobs: int = 1,
 ) -> tuple[str, float, float]:
     """AR*'s workflow and its test accuracy, and metapick's. Neither knows the table's family."""
     shuffled = np.random.default_rng(0).permutation(len(table))
@@ -64,12 +73,12 @@ def compete(
     our_accuracy = ours.fit(X.iloc[train], y.iloc[train]).score(X.iloc[test], y.iloc[test])
     data = Dataset.of(table, target)
     order = make_ranker("ar-star", results_of(experience[experience["family"] != family])).order()
-    workflow = best_within(seconds, order, data.on_rows(train))
+    workflow = best_within(seconds, order, data.on_rows(train), jobs)
     model = WORKFLOWS[workflow].estimator(data.levels).fit(data.X[train], data.y[train])
     return workflow, float(model.score(data.X[test], data.y[test])), float(our_accuracy)
 
 
-def run(folder: Path, autoweka: Path) -> None:
+def run(folder: Path, autoweka: Path, jobs: int) -> None:
     manifest, experience = paper_datasets(folder), whole_datasets(RESULTS)
     if set(manifest.index) - set(experience["dataset"]):
         sys.exit("AR* needs the whole table of results. Run studies.average_ranking.run first.")
@@ -77,7 +86,9 @@ def run(folder: Path, autoweka: Path) -> None:
     for rival in pd.read_csv(autoweka).itertuples():
         if rival.dataset not in done:
             table, facts = pd.read_parquet(folder / f"{rival.dataset}.parquet"), manifest.loc[rival.dataset]
-            outcome = compete(table, facts["target"], facts["family"], experience, rival.wall_seconds)
+            outcome = compete(
+                table, facts["target"], facts["family"], experience, rival.wall_seconds, jobs=jobs
+            )
             append(CONTEST, [rival.dataset, rival.test_accuracy, *outcome])
 
 
@@ -85,5 +96,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, help="a folder with manifest.csv and NAME.parquet")
     parser.add_argument("autoweka", type=Path, help="a CSV file with dataset, wall_seconds and test_accuracy")
+    parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
-    run(given.tables, given.autoweka)
+    run(given.tables, given.autoweka, given.jobs)

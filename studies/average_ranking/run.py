@@ -5,6 +5,7 @@ python -m studies.average_ranking.run TABLES --jobs 2
 
 import argparse
 import csv
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -79,6 +80,7 @@ def trials(
 ) -> Iterator[tuple[str, str, float, float, str]]:
     """Run each (dataset, workflow, data), and yield (dataset, workflow, accuracy, seconds, state)."""
     waiting = iter(tasks)
+    gc.freeze()  # JPype has Python collect its garbage whenever Java does
     with WorkerPool(cross_validate, jobs, cpu_time=True) as pool:
         while True:
             while pool.free and (task := next(waiting, None)):

@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -130,6 +131,15 @@ def test_missing_java_is_explained():
     )
     child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "WekaMissingError: Weka needs Java" in child.stderr
+
+
+def test_sigterm_ends_a_process_that_runs_java_without_a_crash(tmp_path):
+    code = (
+        "import os, signal, time; from metapick.learners.weka_jars import *;"
+        f"Weka(Path({jar_of('')!r})); os.kill(os.getpid(), signal.SIGTERM); time.sleep(20)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -signal.SIGTERM
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_search_runs_weka_and_saves_it_as_foreign(tmp_path):

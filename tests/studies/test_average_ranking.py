@@ -77,9 +77,13 @@ def test_a_trial_over_the_cap_is_a_timeout(table):
 
 
 def test_the_contest_counts_only_tests_that_end_in_time(monkeypatch):
-    outcomes = [("", "a", 0.6, 1.0, "ok"), ("", "b", 0.7, 2.0, "ok"), ("", "c", 0.9, 5.0, "ok")]
+    outcomes = [("", "c", 0.9, 5.0, "ok"), ("", "a", 0.6, 1.0, "ok"), ("", "b", 0.7, 2.0, "ok")]
     monkeypatch.setattr(autoweka, "trials", lambda tasks, jobs: iter(outcomes))
-    assert [autoweka.best_within(seconds, [], None) for seconds in (0.5, 7, 8)] == ["ZeroR", "b", "c"]
+    assert [autoweka.best_within(seconds, list("abc"), None) for seconds in (0.5, 7, 8)] == [
+        "ZeroR",
+        "b",
+        "c",
+    ]
 
 
 def test_the_report_draws_the_figures_and_says_what_is_missing(tmp_path, capsys):

@@ -20,6 +20,7 @@ _NETLIB = "com.github.fommil.netlib"
 _JAVA_OPTIONS = (
     "-Djava.awt.headless=true",
     "-XX:+UseSerialGC",  # A trial has one core
+    "-Xrs",  # Signals stay Python's: JPype's own handler crashes the process on SIGTERM
     "-XX:-UsePerfData",  # Or a killed worker leaves a file behind
     "-Dweka.packageManager.offline=true",
     "-Dweka.packageManager.loadPackages=false",
