@@ -8,7 +8,7 @@ import pytest
 from metapick import InputError, Knowledge, Workflow
 from metapick.knowledge.costs import Costs, RunTimes
 from metapick.knowledge.records import Findings
-from metapick.learners.catalogue import catalogue
+from metapick.learners.catalogue import Scope
 from metapick.learners.training import Shape
 from metapick.metrics import METRICS
 
@@ -28,7 +28,7 @@ def test_the_shipped_knowledge_covers_the_catalogue_and_no_benchmark_table():
         for metric in METRICS[task]:
             results = shipped.results_for(task, metric)
             assert results["dataset"].nunique() >= least
-            assert set(results["workflow"]) == {workflow.name for workflow in catalogue(task)}
+            assert set(results["workflow"]) == {workflow.name for workflow in Scope().catalogue(task)}
 
 
 def test_a_loss_enters_as_the_share_of_the_constant_models_loss_that_is_gone():

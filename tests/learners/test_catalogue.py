@@ -10,7 +10,7 @@ from metapick import InputError, Workflow
 from metapick.data.archive import read_archive, write_archive
 from metapick.data.splits import shuffled_folds
 from metapick.data.target import Target
-from metapick.learners.catalogue import PORTFOLIOS, catalogue
+from metapick.learners.catalogue import PORTFOLIOS, Scope
 from metapick.learners.network import Network, _backpropagate, _layers, _ramps
 from metapick.learners.registry import LEARNERS
 from metapick.learners.training import Rows, Training
@@ -70,7 +70,7 @@ def test_names_say_all_of_a_workflow_and_the_grids_have_the_papers_sizes():
 
 def test_include_and_exclude_take_learners_selectors_portfolios_and_stars():
     def names(*arguments):
-        return [workflow.name for workflow in catalogue("classification", *arguments)]
+        return [workflow.name for workflow in Scope(*arguments).catalogue("classification")]
 
     assert names("svm_rbf", ["cfs", "*C=1*", "*view*"]) == ["svm_rbf", "svm_rbf(C=0.1)"]
     assert set(PORTFOLIOS["defaults"]) - set(names("defaults")) == {"ridge"}

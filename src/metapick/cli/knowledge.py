@@ -44,6 +44,9 @@ def build(
         typer.Option(metavar="COL", help="Where no manifest names it. By default the last column."),
     ] = None,
     cap: Annotated[float, typer.Option(metavar="SECONDS", help="Processor time for one fit.")] = 3.0,
+    draws: Annotated[
+        int, typer.Option(metavar="N", min=0, max=10_000, help="Also run N workflows with random settings.")
+    ] = 0,
     skip: Annotated[
         typer.FileText | None, typer.Option(metavar="FILE", help="Names of tables to leave out, one a line.")
     ] = None,
@@ -74,6 +77,7 @@ def build(
         raise InputError("--out must be another folder than that of the tables.")
     options: dict[str, Any] = {
         "cap": cap,
+        "draws": draws,
         "include": include,
         "exclude": exclude,
         "n_jobs": jobs,

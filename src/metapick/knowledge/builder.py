@@ -19,7 +19,7 @@ from metapick.data.target import Target, unlabelled
 from metapick.errors import InputError, listing
 from metapick.knowledge.base import Knowledge
 from metapick.knowledge.records import Findings
-from metapick.learners.catalogue import catalogue
+from metapick.learners.catalogue import Scope
 from metapick.trials.cluster import open_pool
 from metapick.trials.evaluator import Attempt, Evaluator
 from metapick.trials.folds import FoldRunner
@@ -95,6 +95,7 @@ def build_knowledge(
     out: PathLike,
     *,
     cap: float = 3.0,
+    draws: int = 0,
     include: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     n_jobs: int | None = None,
@@ -104,12 +105,13 @@ def build_knowledge(
 ) -> Iterator[tuple[Source, InputError | None]]:
     """Add each table's results to the knowledge base `out`, and yield it, with the reason if it was unusable.
 
+    The catalogue is joined by `draws` workflows with random settings, the same on every table.
     One fit is killed after `cap` seconds of processor time, and asked to stop at two thirds of that.
     `out/trials/NAME` keeps each trial's out-of-fold predictions, and is what a later call resumes from.
     """
     if not cap > 0:
         raise InputError(f"The cap must be a positive number of seconds, not {cap}.")
-    catalogue("classification", include, exclude)  # A wrong pattern is not the fault of any one table
+    scope = Scope(include, exclude)
     for source in sources:
         journal = Journal(Path(out) / "trials" / source.name)
         try:
@@ -120,7 +122,7 @@ def build_knowledge(
             continue
         trials = journal.trials()
         done = {trial.workflow.name for trial in trials}
-        workflows = [w for w in catalogue(problem.target.task, include, exclude) if w.name not in done]
+        workflows = [w for w in scope.catalogue(problem.target.task, draws) if w.name not in done]
         attempts = [Attempt(workflow, cap * 2 / 3, cap) for workflow in workflows if problem.suits(workflow)]
         for trial in _run(problem, attempts, n_jobs, client):
             trials.append(replace(trial, models=[], number=len(trials)))

@@ -10,12 +10,15 @@ from metapick.learners.stopping import Watch
 from metapick.learners.training import Fitted, Rows, Settings, Shape, Training
 
 BINNED_ROWS = 30_000
-_MOST_ROUNDS = 2000
 # Boosting needs its steps to add up to about this much. With time for too few, each step grows.
 _NEEDED_PATH = 12.0
 _FASTEST_RATE = 0.25
 _NOTABLE_GAIN = 0.0005
 _WATCHED_STAGES = 24
+
+
+def _most_rounds(settings: Settings) -> int:
+    return settings["rounds"] or max(2000, round(100 / settings["rate"]))
 
 
 def _patience(rate: float, best_round: int) -> int:
@@ -89,7 +92,7 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
         answers = np.array([1 - answers, answers]).T if n_classes == 2 else answers.copy()
         return "loss", watch.see(answers), False
 
-    rate, rounds = parameters["learning_rate"], (settings["rounds"] or _MOST_ROUNDS)
+    rate, rounds = parameters["learning_rate"], _most_rounds(settings)
     best_loss, best_round, started, hurried = np.inf, 0, training.clock(), False
     marked_loss, marked_round = np.inf, 0
     for done in range(1, rounds + 1):
@@ -121,7 +124,7 @@ def catboost_parameters(shape: Shape, settings: Settings) -> dict[str, Any]:
         "l2_leaf_reg": settings["l2"],
         "border_count": settings["bins"],
         "rsm": _column_share(shape, settings),
-        "iterations": (settings["rounds"] or _MOST_ROUNDS),
+        "iterations": _most_rounds(settings),
         "boosting_type": "Plain",
         "leaf_estimation_iterations": 1,
         "bootstrap_type": "Bernoulli",

@@ -1,12 +1,13 @@
 """The workflows that a search can try, and the portfolios of the average-ranking paper among them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any
 
 from metapick.errors import InputError, listing
 from metapick.learners.registry import LEARNERS
+from metapick.learners.spaces import drawn_workflows
 from metapick.learners.workflow import Workflow
 
 
@@ -105,27 +106,40 @@ def portfolio_of(name: str, workflows: Iterable[str]) -> list[str]:
     return [workflow for workflow in workflows if name == "all" or workflow in PORTFOLIOS[name]]
 
 
-def catalogue(
-    task: str, include: str | Iterable[str] | None = None, exclude: str | Iterable[str] | None = None
-) -> list[Workflow]:
-    """The workflows for a task. Each pattern is a portfolio, a learner, a selector, or a name with any `*`."""
-    workflows = [Workflow.parse(name) for name in PORTFOLIOS["all"]]
-    wanted = _matching(workflows, "all" if include is None else include) - _matching(workflows, exclude or ())
-    return [workflow for workflow in workflows if workflow.name in wanted and workflow.serves(task)]
+class Scope:
+    """Which workflows may be tried. Each pattern is a portfolio, a learner, a selector, or a name with any `*`."""
 
+    def __init__(
+        self, include: str | Iterable[str] | None = None, exclude: str | Iterable[str] | None = None
+    ) -> None:
+        self._listed = [Workflow.parse(name) for name in PORTFOLIOS["all"]]
+        self._include = self._tests("all" if include is None else include)
+        self._exclude = self._tests(exclude or ())
 
-def _matching(workflows: list[Workflow], patterns: str | Iterable[str]) -> set[str]:
-    names: set[str] = set()
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+    def admits(self, workflow: Workflow) -> bool:
+        return any(test(workflow) for test in self._include) and not any(
+            test(workflow) for test in self._exclude
+        )
+
+    def catalogue(self, task: str, draws: int = 0) -> list[Workflow]:
+        """The listed workflows for a task, and so many drawn at random."""
+        workflows = {workflow.name: workflow for workflow in self._listed + drawn_workflows(draws)}
+        return [each for each in workflows.values() if each.serves(task) and self.admits(each)]
+
+    def _tests(self, patterns: str | Iterable[str]) -> list[Callable[[Workflow], bool]]:
+        return [self._test(pattern) for pattern in ([patterns] if isinstance(patterns, str) else patterns)]
+
+    def _test(self, pattern: str) -> Callable[[Workflow], bool]:
+        if pattern in PORTFOLIOS:
+            return lambda workflow: bool(portfolio_of(pattern, [workflow.name]))
         expression = re.compile(re.escape(pattern.replace(" ", "")).replace(r"\*", ".*"), re.IGNORECASE)
-        found = [
-            w.name for w in workflows if any(map(expression.fullmatch, (w.name, w.learner, w.selector or "")))
-        ]
-        found = found or PORTFOLIOS.get(pattern, [])
-        if not found:
+
+        def matches(workflow: Workflow) -> bool:
+            return any(map(expression.fullmatch, (workflow.name, workflow.learner, workflow.selector or "")))
+
+        if not any(map(matches, self._listed)):
             raise InputError(
                 f"No workflow matches {pattern!r}. The learners are {listing(LEARNERS, 30)}, "
                 f"and the portfolios {listing(PORTFOLIOS)}."
             )
-        names.update(found)
-    return names
+        return matches

@@ -11,6 +11,7 @@ from metapick.search.pacing import Pacing
 from metapick.search.plan import Plan
 from metapick.search.record import Record
 from metapick.search.refitting import seconds_to_reinforce
+from metapick.search.variations import Variations
 from metapick.trials.evaluator import Attempt, Evaluator
 from metapick.trials.pool import Pool
 from metapick.trials.trial import Trial
@@ -34,6 +35,7 @@ class Search:
         self._own = deque(workflow for workflow in plan.own if workflow.name not in done)
         self._trials_left = plan.max_trials - len(record.trials)
         self._pacing = Pacing(problem, plan.workflows, deadline, pool.size)
+        self._variations = Variations(record, plan)
         self._evaluator = Evaluator(problem, pool, self._review)
         for trial in record.trials:
             adviser.learn(trial, timed=self._timed)
@@ -77,12 +79,17 @@ class Search:
     def _start_next(self) -> Attempt | None:
         if self._trials_left <= 0:
             return None
-        pacing = self._pacing
-        attempt = pacing.own_attempt(self._own.popleft()) if self._own else self._adviser.next_attempt(pacing)
-        if attempt:
+        if attempt := self._next_attempt():
             self._trials_left -= 1
             self._evaluator.start(attempt)
         return attempt
+
+    def _next_attempt(self) -> Attempt | None:
+        if self._own:
+            return self._pacing.own_attempt(self._own.popleft())
+        listed, varied = self._adviser.next_attempt, self._variations.next_attempt
+        first, second = (varied, listed) if self._variations.are_due else (listed, varied)
+        return first(self._pacing) or second(self._pacing)
 
     def _review(self, attempt: Attempt) -> str | None:
         if not self._timed:

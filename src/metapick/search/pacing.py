@@ -107,6 +107,14 @@ class Pacing:
     def attempt(self, at: int, offer: Offer) -> Attempt:
         workflow, halvings = self._workflows[at], int(offer.halvings[at])
         sample = Sample.halved(self._rows, self._columns, halvings) if halvings else None
+        return self._limited(workflow, sample)
+
+    def unhurried_attempt(self, workflow: Workflow, seconds: float, sample: Sample | None) -> Attempt | None:
+        """None if a fold of so many seconds would be cut short. Without a budget, the clock decides nothing."""
+        fits = math.isinf(self.deadline) or seconds < self._allowance()
+        return self._limited(workflow, sample) if fits else None
+
+    def _limited(self, workflow: Workflow, sample: Sample | None) -> Attempt:
         if math.isinf(self.deadline):
             return Attempt(workflow, sample=sample)
         seconds = self._allowance()

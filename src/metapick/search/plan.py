@@ -9,7 +9,7 @@ from typing import Any
 
 from metapick.errors import InputError, listing
 from metapick.knowledge.base import Knowledge
-from metapick.learners.catalogue import catalogue
+from metapick.learners.catalogue import Scope
 from metapick.learners.workflow import Workflow
 from metapick.metrics import Metric, resolve_metric
 from metapick.trials.journal import Journal
@@ -26,6 +26,7 @@ class Plan:
     n_jobs: int | None
     client: Any
     metric: Metric
+    scope: Scope
     workflows: list[Workflow]
     own: list[Workflow]
     knowledge: Knowledge
@@ -36,6 +37,17 @@ class Plan:
     time_column: Any
     journal: Journal | None
     progress: bool
+
+    @property
+    def varies(self) -> bool:
+        """Whether the search may leave the catalogue. The other rankers stay as their papers have them."""
+        return self.ranker == "adaptive"
+
+    def wants(self, workflow: Workflow) -> bool:
+        """Whether this search could have tried a workflow that its journal holds."""
+        if workflow in self.own + self.workflows:
+            return True
+        return self.varies and workflow.label is None and self.scope.admits(workflow)
 
     @classmethod
     def of(cls, given: Any, task: str) -> "Plan":
@@ -57,7 +69,8 @@ class Plan:
         if unfit := [workflow.name for workflow in own if not workflow.serves(task)]:
             raise InputError(f"The extra workflow {listing(unfit)} cannot do {task}.")
         taken = {workflow.name for workflow in own}
-        workflows = [w for w in catalogue(task, given.include, given.exclude) if w.name not in taken]
+        scope = Scope(given.include, given.exclude)
+        workflows = [workflow for workflow in scope.catalogue(task) if workflow.name not in taken]
         if not workflows and not own:
             raise InputError(f"include and exclude leave no workflow for {task}.")
         return cls(
@@ -66,6 +79,7 @@ class Plan:
             n_jobs=given.n_jobs and int(given.n_jobs),
             client=given.client,
             metric=resolve_metric(given.metric, task),
+            scope=scope,
             workflows=workflows,
             own=own,
             knowledge=Knowledge.resolve(given.knowledge),

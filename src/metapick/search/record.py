@@ -1,18 +1,16 @@
 """The trials of a search so far, their scores, and the best blend of them."""
 
 import time
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from metapick.errors import InputError
 from metapick.knowledge.records import Findings
-from metapick.learners.workflow import Workflow
-from metapick.metrics import Metric
+from metapick.metrics import oriented
 from metapick.search.ensemble import Blend, blend_of, choose_weights, row_values, smooth_loss
+from metapick.search.plan import Plan
 from metapick.trials.calibration import best_power, sharpen
-from metapick.trials.journal import Journal
 from metapick.trials.problem import Problem
 from metapick.trials.trial import Trial
 
@@ -22,19 +20,19 @@ _POOR_RATIO, _SMALL_PART = 1.05, 0.15
 
 
 class Record:
-    """Starts with those of the `wanted` workflows that the journal holds."""
+    """Starts with the trials in the plan's journal."""
 
-    def __init__(
-        self, problem: Problem, metric: Metric, journal: Journal | None, wanted: Sequence[Workflow]
-    ) -> None:
-        self.problem, self.metric, self._journal = problem, metric, journal
+    def __init__(self, problem: Problem, plan: Plan) -> None:
+        self.problem, self.metric = problem, oriented(plan.metric, problem.truth)
+        self._journal = journal = plan.journal
+        self._catalogue = {workflow.name for workflow in plan.workflows}
         self.trials: list[Trial] = []
         self.findings = Findings.about(problem)
         self.scoring_seconds = 0.0
         self._scores: dict[str, float] = {}
         self._earlier_weights = journal and journal.read("weights")
         for trial in journal.trials() if journal else ():
-            if trial.workflow in wanted:
+            if plan.wants(trial.workflow):
                 self._keep(trial)
         self._started = time.monotonic() - max((trial.ended for trial in self.trials), default=0.0)
 
@@ -54,8 +52,8 @@ class Record:
             except InputError as error:  # Such as a deviance, for a negative prediction
                 trial.state, trial.message, trial.models = "failed", str(error), []
             self.scoring_seconds = time.monotonic() - started
-        # A sample's result, or one under a name that the user chose, says nothing of the catalogue's workflow.
-        if trial.state == "ok" and trial.sample is None and trial.workflow.label is None:
+        # Other tables can use only what the catalogue's workflows did, and on all rows.
+        if trial.state == "ok" and trial.sample is None and trial.workflow.name in self._catalogue:
             self.findings.add(self.problem, trial)
         self.trials.append(trial)
         for worst in reversed(self.finished[10:]):

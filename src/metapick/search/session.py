@@ -14,7 +14,7 @@ from metapick.data.schema import Schema
 from metapick.errors import MetapickWarning, SearchError
 from metapick.knowledge.costs import RunTimes
 from metapick.learners.workflow import Workflow
-from metapick.metrics import oriented, resolve_metric
+from metapick.metrics import resolve_metric
 from metapick.search.advice import Adviser
 from metapick.search.ensemble import Blend
 from metapick.search.evidence import (
@@ -69,7 +69,7 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
     plan = replace(plan, workflows=list(filter(problem.suits, plan.workflows)) or plan.workflows)
     run_times = RunTimes(plan.knowledge, problem.target.task)
     _split(problem, groups, plan, run_times)
-    record = Record(problem, oriented(plan.metric, problem.truth), plan.journal, plan.own + plan.workflows)
+    record = Record(problem, plan)
     adviser = Adviser(problem, plan, record.findings.facts, run_times)
     refits, deadline, interrupted = trains_on_the_past(problem, plan.time_column), plan.deadline, False
     if refits and math.isfinite(deadline):
