@@ -88,6 +88,9 @@ def fit(
     single: Annotated[
         bool, typer.Option("--single", help="Keep the best workflow, not an ensemble.")
     ] = False,
+    latency_ms: Annotated[
+        float | None, typer.Option(metavar="MS", help="The most that the model may take to answer one row.")
+    ] = None,
     max_trials: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Stop after N. With no --budget, runs repeat exactly."),
@@ -174,6 +177,7 @@ def fit(
         exclude=exclude,
         extra_workflows={name: name for name in add or ()},
         ensemble=not single,
+        latency_ms=latency_ms,
         ranker=ranker,
         ranker_power=parse_power(power),
         knowledge=knowledge if shipped else Knowledge.load(knowledge),

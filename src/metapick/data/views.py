@@ -8,6 +8,7 @@ ranked  like scaled, with each number replaced by the normal score of its rank
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -37,11 +38,48 @@ class CategoryTable:
     def width(self) -> int:
         return int(self.one_hot.max()) + 1 + self.values.shape[1]
 
-    def write(self, codes: np.ndarray, out: np.ndarray) -> None:
-        places = self.one_hot[codes]
-        rows = np.flatnonzero(places >= 0)
-        out[rows, places[rows]] = 1
-        out[:, self.width - self.values.shape[1] :] = self.values[codes]
+
+class _JoinedTables:
+    """The tables of all nominal columns end to end, so that one look-up serves them all."""
+
+    def __init__(self, tables: list[CategoryTable], start: int) -> None:
+        self._columns = np.array([table.column for table in tables])
+        self._sizes = np.array([len(table.one_hot) for table in tables])
+        self._firsts = np.cumsum(self._sizes) - self._sizes
+        ends = start + np.cumsum([table.width for table in tables])
+        placed = list(zip(tables, ends.tolist(), strict=True))
+        self._one_hot = np.concatenate(
+            [np.where(table.one_hot < 0, -1, table.one_hot + end - table.width) for table, end in placed]
+        )
+        self._valued = [
+            (at, table.values, slice(end - table.values.shape[1], end))
+            for at, (table, end) in enumerate(placed)
+            if table.values.size
+        ]
+
+    def write(self, X: np.ndarray, out: np.ndarray) -> None:
+        codes = _codes(X[:, self._columns])
+        places = self._one_hot[codes + np.where(codes < 0, self._sizes, 0) + self._firsts]
+        out.reshape(-1)[(places + np.arange(0, out.size, out.shape[1])[:, None])[places >= 0]] = 1
+        for at, values, columns in self._valued:
+            out[:, columns] = values[codes[:, at]]
+
+
+class _JoinedKnots:
+    """The curves of all columns side by side on one axis, so that one interpolation serves them all."""
+
+    def __init__(self, knots: dict[int, np.ndarray]) -> None:
+        self._places = np.array(list(knots))
+        self._lows, self._highs = np.array([values[[0, -1]] for values, _ in knots.values()]).T[:, :, None]
+        widths = self._highs - self._lows + 1
+        self._shifts = np.cumsum(widths, axis=0) - widths - self._lows
+        curves = list(zip(knots.values(), self._shifts, strict=True))
+        self._values = np.concatenate([curve[0] + shift for curve, shift in curves])
+        self._scores = np.concatenate([curve[1] for curve, _ in curves])
+
+    def write(self, out: np.ndarray) -> None:
+        values = np.minimum(np.maximum(out.T[self._places], self._lows), self._highs) + self._shifts
+        out.T[self._places] = np.interp(values, self._values, self._scores)
 
 
 @stored("view")
@@ -64,23 +102,34 @@ class View:
         """Encode X, or these rows of it, a block at a time so that no second copy is held."""
         if self.kind == "codes":
             return (X if rows is None else X[rows])[:, self.numeric]
-        width = len(self.numeric) + len(self.flagged) + sum(table.width for table in self.categories)
-        out = np.zeros((len(X if rows is None else rows), width), np.float32)
+        out = np.zeros((len(X if rows is None else rows), self._width), np.float32)
         step = max(2048, 2**18 // X.shape[1])
         for first in range(0, len(out), step):
             block = slice(first, first + step)
             self._write(X[block] if rows is None else X[rows[block]], out[block])
         return out
 
+    @cached_property
+    def _width(self) -> int:
+        return len(self.numeric) + len(self.flagged) + sum(table.width for table in self.categories)
+
+    @cached_property
+    def _tables(self) -> _JoinedTables:
+        return _JoinedTables(self.categories, len(self.numeric) + len(self.flagged))
+
+    @cached_property
+    def _curves(self) -> _JoinedKnots:
+        return _JoinedKnots(self.knots)
+
     def _write(self, X: np.ndarray, out: np.ndarray) -> None:
-        n_numeric, start = len(self.numeric), len(self.numeric) + len(self.flagged)
+        n_numeric = len(self.numeric)
         out[:, :n_numeric] = self._numbers(X[:, self.numeric])
-        for place, (values, scores) in self.knots.items():
-            out[:, place] = np.interp(out[:, place], values, scores)
-        out[:, n_numeric:start] = np.isnan(X[:, self.flagged])
-        for table in self.categories:
-            table.write(_codes(X[:, table.column]), out[:, start : start + table.width])
-            start += table.width
+        if self.knots:
+            self._curves.write(out)
+        if len(self.flagged):
+            out[:, n_numeric : n_numeric + len(self.flagged)] = np.isnan(X[:, self.flagged])
+        if self.categories:
+            self._tables.write(X, out)
 
     def _numbers(self, block: np.ndarray) -> np.ndarray:
         # Centring comes before the drop to single precision, which would erase detail under a large offset.

@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+_BLOCK = 1024
+
 
 @numba.njit(cache=True, nogil=True)
 def sum_leaves(
@@ -14,15 +16,28 @@ def sum_leaves(
     children: np.ndarray,
     values: np.ndarray,
 ) -> np.ndarray:
+    """All rows of a block go down a tree together, a level at a time, so that no turn has to be predicted."""
     sums = np.zeros((X.shape[0], values.shape[1]))
-    # Tree by tree, so that one tree's nodes stay in the cache for all rows.
-    for root in roots:
-        for row in range(X.shape[0]):
-            node = root
-            while node >= 0:
-                x = X[row, features[node]]
-                right = missing_goes_right[node] if x != x else x > thresholds[node]
-                node = children[node, int(right)]
-            for output in range(values.shape[1]):
-                sums[row, output] += values[~node, output]
+    walking, places = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.int32)
+    for start in range(0, len(X), _BLOCK):
+        block = X[start : start + _BLOCK]
+        for root in roots:
+            for row in range(len(block)):
+                walking[row], places[row] = row, root
+            count = np.uint32(len(block) if root >= 0 else 0)
+            while count:
+                still = np.uint32(0)
+                for at in range(count):
+                    row = walking[at]
+                    node = np.uint32(places[row])
+                    x = block[row, np.uint32(features[node])]
+                    right = (x > thresholds[node]) | ((x != x) & missing_goes_right[node])
+                    places[row] = child = children[node, np.uint32(right)]
+                    walking[still] = row
+                    still = np.uint32(still + (child >= 0))
+                count = still
+            for row in range(len(block)):
+                leaf = np.uint32(~places[row])
+                for output in range(values.shape[1]):
+                    sums[np.uint64(start + row), output] += values[leaf, output]
     return sums

@@ -42,12 +42,19 @@ def row_values(truth: Truth, predictions: np.ndarray) -> np.ndarray:
     return predictions[rows, truth.y[rows]] if truth.n_classes else predictions - truth.y[rows]
 
 
-def greedy_weights(values: np.ndarray, row_weights: np.ndarray, loss: RowLoss, rounds: int) -> np.ndarray:
-    """Caruana's selection: add, again and again, the row of `values` that most lowers the loss of the mean."""
+def greedy_weights(
+    values: np.ndarray, row_weights: np.ndarray, loss: RowLoss, rounds: int, prices: np.ndarray | None = None
+) -> np.ndarray:
+    """Caruana's selection: add, again and again, the row of `values` that most lowers the loss of the mean.
+
+    With `prices`, those of the rows that get a weight add up to 1 at most.
+    """
     counts, total = np.zeros(len(values)), np.zeros(values.shape[1], values.dtype)
     best_loss, best = np.inf, counts
     for size in range(1, rounds + 1):
         losses = loss((total + values) / size) @ row_weights
+        if prices is not None:
+            losses[(counts == 0) & (prices > 1 - prices @ (counts > 0))] = np.inf
         chosen = losses.argmin()
         counts[chosen] += 1
         total += values[chosen]
@@ -56,7 +63,9 @@ def greedy_weights(values: np.ndarray, row_weights: np.ndarray, loss: RowLoss, r
     return best
 
 
-def choose_weights(trials: Sequence[Trial], truth: Truth, metric: Metric) -> dict[str, float]:
+def choose_weights(
+    trials: Sequence[Trial], truth: Truth, metric: Metric, prices: np.ndarray | None = None
+) -> dict[str, float]:
     """On few rows, selection fits their noise; the mean over resampled rows does so less."""
     rng, loss, n_rows = np.random.default_rng(0), smooth_loss(metric, truth), len(truth.y)
     rows = np.sort(rng.permutation(n_rows)[:_MOST_ROWS])
@@ -67,9 +76,12 @@ def choose_weights(trials: Sequence[Trial], truth: Truth, metric: Metric) -> dic
     row_weights = (np.ones(len(rows)) if truth.weights is None else truth.weights[rows]).astype(np.float32)
     leaders = np.argsort(loss(values) @ row_weights, kind="stable")[:_CANDIDATES]
     bags = int(np.clip(_MOST_ROWS // len(rows), 1, 12))
-    draws = rng.exponential(size=(bags, len(rows))) if bags > 3 else np.ones((1, len(rows)))
+    draws = (
+        rng.exponential(size=(bags, len(rows))) if bags > 3 and prices is None else np.ones((1, len(rows)))
+    )
+    values, prices = values[leaders], None if prices is None else prices[leaders]
     weights = np.mean(
-        [greedy_weights(values[leaders], row_weights * draw, loss, _ROUNDS) for draw in draws.astype("f4")],
+        [greedy_weights(values, row_weights * draw, loss, _ROUNDS, prices) for draw in draws.astype("f4")],
         axis=0,
     )
     weights[weights < _LEAST_WEIGHT] = 0

@@ -57,6 +57,7 @@ class AutoEstimator(Estimator):
     include, exclude : learners, portfolios or workflow names with `*`, to narrow the catalogue.
     extra_workflows : by name, estimators or workflows to try first.
     ensemble : False keeps only the best single workflow.
+    latency_ms : the most milliseconds that the model may take, on this machine, to answer one row.
     ranker, ranker_power : how the next workflow is chosen, and A3R's power for the rankers that use it.
     knowledge : the folder of a knowledge base to use beside the shipped one, or a `Knowledge` to use alone.
     journal : a folder that keeps each trial. A search with the same data and journal goes on from there.
@@ -92,6 +93,7 @@ class AutoEstimator(Estimator):
         exclude: str | Iterable[str] | None = None,
         extra_workflows: Mapping[str, Any] | None = None,
         ensemble: bool = True,
+        latency_ms: float | None = None,
         ranker: str = "adaptive",
         ranker_power: float = DEFAULT_POWER,
         knowledge: Knowledge | PathLike | None = None,
@@ -112,6 +114,7 @@ class AutoEstimator(Estimator):
         self.exclude = exclude
         self.extra_workflows = extra_workflows
         self.ensemble = ensemble
+        self.latency_ms = latency_ms
         self.ranker = ranker
         self.ranker_power = ranker_power
         self.knowledge = knowledge
@@ -227,7 +230,7 @@ class AutoEstimator(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         # How far a search gets in a given time differs from run to run.
-        tags.non_deterministic = self.time_budget is not None or self.max_trials is None
+        tags.non_deterministic = bool(self.time_budget or self.latency_ms or not self.max_trials)
         return tags
 
 

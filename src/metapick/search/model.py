@@ -10,6 +10,7 @@ from metapick.data.archive import stored
 from metapick.data.frames import as_table
 from metapick.data.schema import Schema
 from metapick.data.target import Target
+from metapick.data.views import View
 from metapick.learners.workflow import Workflow
 from metapick.metrics import decisions
 from metapick.search.intervals import ErrorBands
@@ -89,17 +90,17 @@ class TableModel:
 
     def _mix(self, features: np.ndarray, table: Any, rows: np.ndarray) -> np.ndarray:
         encoded: dict[str, np.ndarray] = {}
+
+        def inputs(member: Member, view: View | None) -> Any:
+            if view is None:
+                return table.take(rows, axis=0)
+            if view.name not in encoded:
+                encoded[view.name] = view.transform(features)
+            return encoded[view.name].copy() if member.workflow.estimator else encoded[view.name]
+
         total: Any = 0.0
         for member in self.members:
-            for model in member.models:
-                if model.view is None:
-                    inputs = table.take(rows, axis=0)
-                else:
-                    if model.view.name not in encoded:
-                        encoded[model.view.name] = model.view.transform(features)
-                    inputs = encoded[model.view.name]
-                    inputs = inputs.copy() if member.workflow.estimator else inputs
-                total = total + sharpen(model.predict(inputs), member.power) * (
-                    member.weight / len(member.models)
-                )
+            answers = [model.predict(inputs(member, model.view)) for model in member.models]
+            calibrated = sharpen(np.concatenate(answers), member.power).reshape(-1, *answers[0].shape)
+            total = total + calibrated.sum(axis=0) * (member.weight / len(answers))
         return sharpen(total, self.power)

@@ -15,6 +15,11 @@ from metapick.metrics import Metric, resolve_metric
 from metapick.trials.journal import Journal
 
 DEFAULT_BUDGET = 10.0
+_LIMITS: dict[str, tuple[Any, str]] = {
+    "time_budget": (Real, "a number of seconds"),
+    "max_trials": (Integral, "a whole number"),
+    "latency_ms": (Real, "a number of milliseconds"),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Plan:
 
     deadline: float
     max_trials: float
+    latency_ms: float | None
     n_jobs: int | None
     client: Any
     metric: Metric
@@ -53,11 +59,10 @@ class Plan:
     def of(cls, given: Any, task: str) -> "Plan":
         """The budget starts now."""
         now = time.monotonic()
-        for name, kind in (("time_budget", Real), ("max_trials", Integral)):
+        for name, (kind, what) in _LIMITS.items():
             if (value := getattr(given, name)) is not None and not (
                 isinstance(value, kind) and float(value) > 0
             ):
-                what = "a whole number" if kind is Integral else "a number of seconds"
                 raise InputError(f"{name} must be {what} above zero, not {value!r}.")
         if given.n_jobs is not None and not (isinstance(given.n_jobs, Integral) and given.n_jobs):
             raise InputError(f"n_jobs must be a whole number other than zero, not {given.n_jobs!r}.")
@@ -76,6 +81,7 @@ class Plan:
         return cls(
             deadline=now + (given.time_budget or (math.inf if given.max_trials else DEFAULT_BUDGET)),
             max_trials=given.max_trials or math.inf,
+            latency_ms=given.latency_ms,
             n_jobs=given.n_jobs and int(given.n_jobs),
             client=given.client,
             metric=resolve_metric(given.metric, task),

@@ -1,6 +1,7 @@
 """The trials of a search so far, their scores, and the best blend of them."""
 
 import time
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class Record:
         self._scores: dict[str, float] = {}
         self._earlier_weights = journal and journal.read("weights")
         for trial in journal.trials() if journal else ():
-            if plan.wants(trial.workflow):
+            if plan.wants(trial.workflow) and not (plan.latency_ms and np.isnan(trial.latency)):
                 self._keep(trial)
         self._started = time.monotonic() - max((trial.ended for trial in self.trials), default=0.0)
 
@@ -61,6 +62,12 @@ class Record:
                 break
             if worst.workflow.name not in (self._earlier_weights or ()):
                 worst.models = []
+
+    def keep_only(self, kept: Sequence[Trial]) -> None:
+        """The others stay on the leaderboard, but lose their models."""
+        names = {trial.workflow.name for trial in kept}
+        for trial in self.trials:
+            trial.models = trial.models if trial.workflow.name in names else []
 
     def score_of(self, trial: Trial) -> float:
         return self._scores[trial.workflow.name] if trial.state == "ok" else np.nan

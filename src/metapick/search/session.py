@@ -26,6 +26,7 @@ from metapick.search.evidence import (
     unseen_predictions,
     validation_of,
 )
+from metapick.search.latency import LatencyCap
 from metapick.search.loop import SAVED_BYTES_PER_SECOND, Search
 from metapick.search.model import Member
 from metapick.search.pacing import FEW_FOLDS, affordable_folds
@@ -78,8 +79,9 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
     reinforces = (
         not refits and math.isfinite(deadline) and plan.cv is None and len(problem.folds) <= FEW_FOLDS
     )
+    cap = LatencyCap(plan.latency_ms, problem, schema) if plan.latency_ms else None
     # Only a user's own workflow can need the table as it was given, and a cluster would be sent it.
-    runner = FoldRunner(problem if plan.own else replace(problem, table=None))
+    runner = FoldRunner(problem if plan.own else replace(problem, table=None), times_rows=bool(cap))
     with open_pool(runner, plan.n_jobs, plan.client, fork=not _uses_polars(plan.own)) as pool:
         try:
             with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
@@ -89,7 +91,9 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
                 raise
             interrupted = True
         if not record.finished:
-            _fall_back(record)
+            _fall_back(record, runner)
+        if cap:
+            cap.narrow(record, plan.ensemble)
         blend = record.best_blend(plan.ensemble)
         weights = [(trial, blend.weights.get(trial.workflow.name, 0)) for trial in record.finished]
         members = [Member.of(*pair) for pair in sorted(weights, key=lambda pair: -pair[1]) if pair[1]]
@@ -106,11 +110,13 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
     return Outcome(
         record,
         blend,
-        members,
+        cap.thinned(members) if cap else members,
         estimate,
         validation,
         adviser.experience,
-        _doubts(estimate, record, groups) + [caution.text for caution in cautions],
+        _doubts(estimate, record, groups)
+        + (cap.cautions() if cap else [])
+        + [caution.text for caution in cautions],
         interrupted,
     )
 
@@ -151,7 +157,7 @@ def _split(problem: Problem, groups: Any, plan: Plan, run_times: RunTimes) -> No
         plan.journal.join(problem, [asked, plan.time_column])
 
 
-def _fall_back(record: Record) -> None:
+def _fall_back(record: Record, run: FoldRunner) -> None:
     """With no finished trial, raise if workflows broke, and fit a baseline if time was merely short."""
     if record.trials and not any(trial.state in ("timeout", "cancelled") for trial in record.trials):
         causes = {trial.message: trial.workflow.name for trial in reversed(record.trials)}
@@ -161,7 +167,7 @@ def _fall_back(record: Record) -> None:
     workflow = replace(Workflow.parse(_BASELINES[problem.target.task]), label="baseline")
     rows, columns = problem.shape.rows, problem.X.shape[1]
     halvings = math.ceil(math.log2(max(1, rows / 2000, rows * columns / _BASELINE_CELLS)))
-    run, sample = FoldRunner(problem), Sample.halved(rows, columns, halvings) if halvings else None
+    sample = Sample.halved(rows, columns, halvings) if halvings else None
     results = [run(Task(workflow, fold, sample=sample)) for fold in range(len(problem.folds))]
     record.add(Trial.of(problem, workflow, results, sample))
     warnings.warn(

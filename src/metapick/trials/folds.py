@@ -2,6 +2,7 @@
 
 import math
 import time
+import timeit
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
@@ -42,8 +43,11 @@ class FoldModel:
     def read(self, answers: np.ndarray) -> np.ndarray:
         if self.floors is None:
             return self.scale.back(answers)
-        probabilities = np.tile(self.floors, (len(answers), 1))
-        probabilities[:, self.classes] += answers
+        if answers.shape[1] == len(self.floors):
+            probabilities = answers + self.floors
+        else:
+            probabilities = np.tile(self.floors, (len(answers), 1))
+            probabilities[:, self.classes] += answers
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 
@@ -72,6 +76,12 @@ class FoldResult:
     cut_short: bool = False
     selection: Selection | None = None
     unflattered: np.ndarray | None = None  # The predictions without what early stopping took from their rows
+    latency: float = math.nan  # Seconds to answer one row, if that was timed
+
+
+def least_seconds(call: Callable[[], object]) -> float:
+    """Of a few calls, since the first loads libraries and any may be interrupted."""
+    return min(timeit.repeat(call, number=1, repeat=7))
 
 
 class FoldRunner:
@@ -80,13 +90,24 @@ class FoldRunner:
     On a busy machine, `time.process_time` as the clock gives the seconds that a quiet one would take.
     """
 
-    def __init__(self, problem: Problem, clock: Callable[[], float] = time.monotonic) -> None:
-        self.problem, self.clock = problem, clock
+    def __init__(
+        self, problem: Problem, clock: Callable[[], float] = time.monotonic, *, times_rows: bool = False
+    ) -> None:
+        self.problem, self.clock, self._times_rows = problem, clock, times_rows
         self._encodings: OrderedDict[tuple[Any, ...], tuple[View, np.ndarray, np.ndarray]] = OrderedDict()
 
     def __call__(self, task: Task) -> FoldResult:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return self._run(task)
+            result = self._run(task)
+            if self._times_rows and task.fold == 0:
+                result.latency = self._latency(result.model)
+            return result
+
+    def _latency(self, model: FoldModel) -> float:
+        view, row = model.view, self.problem.folds[0].valid[:1]
+        if view is None:
+            return least_seconds(lambda: model.predict(self.problem.table_rows(row)))
+        return least_seconds(lambda: model.predict(view.transform(self.problem.X, row)))
 
     def _run(self, task: Task) -> FoldResult:
         problem, workflow, deadline = self.problem, task.workflow, self.clock() + task.seconds

@@ -1,5 +1,6 @@
 """The record of one workflow on all folds."""
 
+import math
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any
@@ -33,6 +34,7 @@ class Trial:
     ended: float = 0.0  # Seconds of searching until then
     number: int = 0  # Its place in the order in which trials ended
     unflattered: np.ndarray | None = None  # `predictions` without what early stopping took from their rows
+    latency: float = math.nan  # Seconds in which one of its models answers one row, if that was timed
 
     @classmethod
     def of(
@@ -67,6 +69,7 @@ class Trial:
             sample,
             cut_short,
             unflattered=unflattered,
+            latency=results[0].latency,
         )
 
     @cached_property
