@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import print_table
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -48,11 +49,10 @@ def main() -> None:
     }
     unequal = {name: (ours, theirs) for name, (ours, theirs, _) in results.items() if ours != theirs}
     speed = gmean([ratio for *_, ratio in results.values()])
-    print("| Weka | Tables | Equal subsets | Weka's time / ours |\n| --- | ---: | ---: | ---: |")
-    print(f"| {weka.version} | {len(results)} | {len(results) - len(unequal)} | {speed:.1f} |")
-    print("\n| Unequal on | In both | Only ours | Only Weka's |\n| --- | ---: | ---: | ---: |")
-    for name, (ours, theirs) in unequal.items():
-        print(f"| {name} | {len(ours & theirs)} | {len(ours - theirs)} | {len(theirs - ours)} |")
+    header = ["Weka", "Tables", "Equal subsets", "Weka's time / ours"]
+    print_table(header, [(weka.version, len(results), len(results) - len(unequal), speed)], ".1f")
+    rows = [(name, len(a & b), len(a - b), len(b - a)) for name, (a, b) in unequal.items()]
+    print_table(["Unequal on", "In both", "Only ours", "Only Weka's"], rows)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMRegressor
+from printing import print_frame
 from scipy.signal import lfilter
 
 from metapick.data.schema import Schema
@@ -80,13 +81,6 @@ def changes() -> pd.DataFrame:
     return pd.DataFrame(lines).T
 
 
-def print_table(corner: str, frame: pd.DataFrame) -> None:
-    print(f"| {corner} | {' | '.join(frame.columns)} |\n| --- |{' ---: |' * frame.shape[1]}")
-    for name, line in frame.iterrows():
-        print(f"| {name} | {' | '.join(f'{value:.1f}' for value in line)} |")
-    print()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -98,10 +92,9 @@ def main() -> None:
     for table in tables[held_out != options.others].itertuples():
         X = pd.read_parquet(options.data / "tables" / f"{table.name}.parquet")
         lines[table.name] = measure(X.drop(columns=table.target), X[table.target])
-    print_table(
-        f"{len(lines)} tables", pd.DataFrame(lines).T.agg(["min", "median", "mean", "max", "count"]).T
-    )
-    print_table("Correlation of neighbouring blocks", changes())
+    summary = pd.DataFrame(lines).T.agg(["min", "median", "mean", "max", "count"]).T
+    print_frame(f"{len(lines)} tables", summary, ".1f")
+    print_frame("Correlation of neighbouring blocks", changes().rename(index=str), ".1f")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from printing import print_frame, print_table
 
 from metapick.knowledge.base import Knowledge
 from metapick.ranking.evaluation import evaluate
@@ -57,21 +58,17 @@ def column(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def print_markdown(sources: Iterator[tuple[str, pd.DataFrame]]) -> None:
-    table = pd.DataFrame({name: column(mils) for name, mils in sources})
-    print("| |", " | ".join(table.columns), "|\n| ---", "| ---: " * table.shape[1] + "|")
-    for label, row in table.iterrows():
-        print("|", label, "|", " | ".join(row), "|")
-    print()
+def print_mils(sources: Iterator[tuple[str, pd.DataFrame]]) -> None:
+    print_frame("", pd.DataFrame({name: column(mils) for name, mils in sources}))
 
 
 def print_speed(folder: Path) -> None:
-    table = pd.read_parquet(folder / "oboe.parquet")
-    print("| Leave-one-out on Oboe | Seconds |\n| --- | ---: |")
+    table, rows = pd.read_parquet(folder / "oboe.parquet"), []
     for method in ("ar-star", "adaptive"):
         start = time.perf_counter()
         evaluate(table, [method], **OBOE).mil()
-        print(f"| `{method}` | {time.perf_counter() - start:.2f} |")
+        rows.append((f"`{method}`", time.perf_counter() - start))
+    print_table(["Leave-one-out on Oboe", "Seconds"], rows)
 
 
 if __name__ == "__main__":
@@ -80,8 +77,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=["public", "shipped", "speed"])
     given = parser.parse_args()
     if given.only in (None, "public"):
-        print_markdown(public_sources(given.metadata))
+        print_mils(public_sources(given.metadata))
     if given.only in (None, "shipped"):
-        print_markdown(shipped_sources())
+        print_mils(shipped_sources())
     if given.only in (None, "speed"):
         print_speed(given.metadata)

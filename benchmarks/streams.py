@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import print_table
 from scipy.stats import gmean
 from stream_systems import SYSTEMS
 
@@ -82,16 +83,8 @@ def error_ratio(ours, theirs):
     return 1.0 if mine == other else mine / other
 
 
-def print_markdown(header, rows):
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print(
-            "| "
-            + " | ".join(
-                f"{cell:.{3 if cell < 0.01 else 2}f}" if isinstance(cell, float) else cell for cell in row
-            )
-            + " |"
-        )
-    print()
+def figure(number):
+    return f"{number:.{3 if number < 0.01 else 2}f}"
 
 
 def compare(streams, names, folder, rows):
@@ -108,7 +101,7 @@ def compare(streams, names, folder, rows):
     for title, ratios in (("Error", errors), ("Rows per CPU second", speeds)):
         lines = [[stream.name, *line] for stream, line in zip(streams, ratios, strict=True)]
         lines += [[group, *gmean(ratios[groups[group]])] for group in sorted(groups, reverse=True)]
-        print_markdown([f"{title}: {names[0]} over", *names[1:]], lines)
+        print_table([f"{title}: {names[0]} over", *names[1:]], lines, figure)
 
 
 def time_command(stream):
@@ -148,7 +141,7 @@ def main():
             "Rows/s with start-up",
             "Peak MB",
         ]
-        print_markdown(header, [time_command(stream) for stream in streams])
+        print_table(header, [time_command(stream) for stream in streams])
     else:
         compare(streams, options.systems, options.results, options.rows)
 

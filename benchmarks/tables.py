@@ -8,15 +8,14 @@ Delete that file to measure anew.
 
 import argparse
 import json
-import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
+from printing import print_table
+from timings.clocks import run_watched
 
 HERE = Path(__file__).parent
 CORES = 2
@@ -52,18 +51,24 @@ def error_of(model, X, y, metric):
     return -np.log(np.maximum(probabilities[np.arange(len(y)), places], 1e-15))[places >= 0].mean()
 
 
-def lightgbm_run(X, y, X_test, y_test, metric):
+def with_categories(X, X_test):
+    """Both parts as LightGBM takes them: with plain names, and text as categories."""
+    both = pd.concat([X, X_test]).set_axis([f"c{at}" for at in range(X.shape[1])], axis=1)
+    both = both.astype({name: "category" for name, kind in both.dtypes.items() if kind.kind not in "biuf"})
+    return both.iloc[: len(X)], both.iloc[len(X) :]
+
+
+def default_lightgbm(metric):
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    both = pd.concat([X, X_test]).set_axis(range(X.shape[1]), axis=1)
-    both = both.astype({name: "category" for name, kind in both.dtypes.items() if kind.kind not in "biuf"})
-    model = (LGBMRegressor if metric == "rmse" else LGBMClassifier)(n_jobs=CORES, verbose=-1)
+    return (LGBMRegressor if metric == "rmse" else LGBMClassifier)(n_jobs=CORES, verbose=-1)
+
+
+def lightgbm_run(X, y, X_test, y_test, metric):
+    (X, X_test), model = with_categories(X, X_test), default_lightgbm(metric)
     started = time.monotonic()
-    model.fit(both.iloc[: len(X)], y)
-    return {
-        "seconds": time.monotonic() - started,
-        "error": error_of(model, both.iloc[len(X) :], y_test, metric),
-    }
+    model.fit(X, y)
+    return {"seconds": time.monotonic() - started, "error": error_of(model, X_test, y_test, metric)}
 
 
 def measure(folder, name, system, budget):
@@ -93,33 +98,14 @@ def measure(folder, name, system, budget):
 
 
 def watched(folder, name, system, budget):
-    """Run one measurement, and note the most resident memory that it and its workers held together."""
-    command = [sys.executable, __file__, str(folder), "--budget", str(budget), "--one", name, system]
-    peak = 0
-    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(
-                    peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
-                )
-            time.sleep(0.1)
-        if process.returncode:
-            raise SystemExit(f"{system} failed on {name}")
-        return {"table": name, "system": system, "budget": budget, "peak_mb": peak // 10**6} | json.load(
-            process.stdout
-        )
+    ended = run_watched([sys.executable, __file__, folder, "--budget", budget, "--one", name, system])
+    facts = {"table": name, "system": system, "budget": budget, "peak_mb": int(ended.peak_mb)}
+    return facts | json.loads(ended.printed)
 
 
-def print_rows(header, rows):
-    print("|", " | ".join(header), "|\n| --- |" + " ---: |" * (len(header) - 1))
-    for row in rows:
-        print("|", " | ".join(row), "|")
-    print()
-
-
-def print_tables(ours):
+def print_errors(ours):
     names = {"roc_auc": "1 - AUC", "log_loss": "log loss", "rmse": "RMSE"}
-    print_rows(
+    print_table(
         ["Table", "Error", "LightGBM", "metapick", "Ratio", "Trials"],
         [
             (r.Index, names[r.metric], f"{r.peer:.5g}", f"{r.error:.5g}", f"{r.ratio:.3f}", f"{r.trials:.0f}")
@@ -144,11 +130,11 @@ def report(results, names, systems, budget):
     for system in systems:
         ours = runs(system, budget).assign(peer=peer, ratio=lambda rows: rows["error"] / peer)
         if system == "metapick":
-            print_tables(ours)
+            print_errors(ours)
         wins, mean = f"{(ours['ratio'] < 1).sum()} of {len(names)}", np.exp(np.log(ours["ratio"]).mean())
         longest, memory = f"{ours['seconds'].max():.2f} s", f"{ours['peak_mb'].max():.0f} MB"
         summary.append((f"{system}, {budget:g} s", wins, f"{mean:.3f}", longest, memory))
-    print_rows(["System", "Beats LightGBM", "Error ratio", "Longest fit", "Peak memory"], summary)
+    print_table(["System", "Beats LightGBM", "Error ratio", "Longest fit", "Peak memory"], summary)
 
 
 def main():

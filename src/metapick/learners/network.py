@@ -13,6 +13,7 @@ from metapick.learners.training import Fitted, Rows, Settings, Training
 
 _CHECKS = 16
 _MOST_RAMPS = 400
+_PREPARED_CELLS = 2**25
 
 
 @stored("network")
@@ -104,12 +105,16 @@ def _hidden_sizes(settings: Settings, n_inputs: int, n_classes: int) -> list[int
 def fit_network(training: Training, settings: Settings) -> Fitted:
     rng, n_rows = np.random.default_rng(training.seed), len(training.train.y)
     network = Network(*_ramps(training.train.X, settings["bins"]), [], bool(training.n_classes))
-    X, targets = in_chunks(network.inputs, training.train.X, 4096), training.targets()
+    X, targets = training.train.X, training.targets()
+    width = X.shape[1] + len(network.ramp_columns)
+    # A long table's rows are seen once or twice at most, and their inputs would take gigabytes.
+    by_batch = n_rows * width > _PREPARED_CELLS
+    X = X if by_batch else in_chunks(network.inputs, X, 4096)
     weights = None if training.train.weights is None else training.train.weights.astype(np.float32)
     watch = Watch(training.valid) if training.valid else None
     watched = network.inputs(training.valid.X if training.valid else training.train.X[:0])
-    hidden = _hidden_sizes(settings, X.shape[1], training.n_classes)
-    sizes = [X.shape[1], *hidden, targets.shape[1]]
+    hidden = _hidden_sizes(settings, width, training.n_classes)
+    sizes = [width, *hidden, targets.shape[1]]
     flat, gradient, momentum, energy = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
     network.layers, gradients = _layers(flat, sizes), _layers(gradient, sizes)
     for layer in network.layers:
@@ -134,7 +139,8 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
             order = rng.permutation(n_rows)
         rows, order = order[:size], order[size:]
         keep = [masks[at : at + size] for at in rng.integers(7 * size, size=len(hidden))] if dropout else None
-        batch = Rows(X[rows], targets[rows], None if weights is None else weights[rows])
+        inputs = network.inputs(X[rows]) if by_batch else X[rows]
+        batch = Rows(inputs, targets[rows], None if weights is None else weights[rows])
         _backpropagate(network, batch, keep, gradients)
         # When time is short, the schedule follows the clock, so that the rate still ends low.
         progress = min(1.0, max(step / steps, (training.clock() - started) / allowed))

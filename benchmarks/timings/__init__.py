@@ -1,0 +1,1 @@
+"""The groups of measurements behind benchmarks/speed.py. Each yields `Timing`s."""
