@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 
 from metapick.learners.weka_folds import WekaFolds
-from metapick.trials.pool import Failure, WorkerPool
+from metapick.trials.pool import WorkerPool
+from metapick.trials.worker import Failure
 from studies.average_ranking.workflows import WORKFLOWS
 
 RESULTS = Path(__file__).with_name("results.csv")

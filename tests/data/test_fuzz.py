@@ -13,9 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metapick.data.casting import cast_dates, cast_numbers
+from metapick.data.dates import parse_date
 from metapick.data.files import read_table, write_csv
+from metapick.data.numerals import parse_number
 from metapick.data.schema import Schema
-from metapick.data.values import parse_boolean, parse_date, parse_number
+from metapick.data.values import parse_boolean
 from metapick.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::metapick.errors.MetapickWarning", "error::RuntimeWarning")

@@ -8,7 +8,8 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from metapick.data.archive import read_archive, write_archive
-from metapick.data.growing import Batch, GrowingEncoder
+from metapick.data.batch import Batch
+from metapick.data.growing import GrowingEncoder
 from metapick.data.schema import Schema
 from metapick.errors import InputError
 

@@ -6,15 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metapick.data.values import (
-    Notation,
-    as_label,
-    fold,
-    parse_boolean,
-    parse_date,
-    parse_number,
-    shown_notation,
-)
+from metapick.data.dates import parse_date
+from metapick.data.notation import Notation, shown_notation
+from metapick.data.numerals import parse_number
+from metapick.data.values import as_label, fold, parse_boolean
 
 
 @pytest.mark.parametrize(

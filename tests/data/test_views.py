@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from metapick.data.views import KINDS, fit_view
+from metapick.data.view_fitting import fit_view
+from metapick.data.views import KINDS
 
 
 def fitted(kind, X, levels, y, rows=None, units=None):

@@ -100,7 +100,10 @@ def test_learning_the_distance_finds_the_columns_that_matter():
 
 def test_a_network_learns_the_same_when_it_prepares_its_inputs_batch_by_batch(monkeypatch):
     X, y = make_friedman1(200, random_state=0)
-    training, workflow = Training(Rows(X.astype("f4"), y), 0, np.zeros(10, int)), Workflow.parse("network(bins=4)")
+    training, workflow = (
+        Training(Rows(X.astype("f4"), y), 0, np.zeros(10, int)),
+        Workflow.parse("network(bins=4)"),
+    )
     at_once = workflow.fit(training).model.predict(X)
     monkeypatch.setattr("metapick.learners.network._PREPARED_CELLS", 0)
     np.testing.assert_allclose(workflow.fit(training).model.predict(X), at_once, rtol=1e-4)

@@ -250,3 +250,11 @@ def test_a_long_tailed_target_gets_workflows_that_take_its_logarithm():
     assert search.predict(X_new).mean() == pytest.approx(price_new.mean(), rel=0.1)
     assert search.refit(X, price).score(X_new, price_new) > 0.8
     assert search.to_pipeline().fit(X, price).score(X_new, price_new) > 0.6
+
+
+def test_an_exported_pipeline_takes_durations_with_gaps():
+    waited = pd.Series(pd.to_timedelta(np.arange(60) % 17, unit="min")).mask(np.arange(60) == 3)
+    table, minutes = pd.DataFrame({"waited": waited}), waited.dt.total_seconds().fillna(480) / 60
+    model = AutoRegressor(include="ridge(alpha=0.001)", max_trials=1, cv=2).fit(table, minutes)
+    assert model.score(table, minutes) > 0.99
+    assert model.to_pipeline().fit(table, minutes).score(table, minutes) > 0.99

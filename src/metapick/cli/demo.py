@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from metapick.cli.leaderboard import print_leaderboard, search_summary
 from metapick.cli.output import JsonFlag, note, print_json, print_table, say
-from metapick.cli.tables import print_leaderboard, search_summary
 
 
 def demo(
@@ -18,7 +18,8 @@ def demo(
     Example:
       metapick demo --budget 5
     """
-    from metapick.cli.stream_file import show_backtest, stream_demo
+    from metapick.cli.stream_file import stream_demo
+    from metapick.cli.stream_summary import show_backtest
 
     table = _table(budget, quiet=as_json)
     note(

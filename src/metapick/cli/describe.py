@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from metapick.cli.arguments import names_in, size_of
+from metapick.cli.guards import check_exports
 from metapick.cli.output import JsonFlag, note, print_json, print_table
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import TableFile, check_exports, labelled_rows
+from metapick.cli.tables import TableFile, labelled_rows
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError
 
@@ -60,15 +62,15 @@ def describe(
         check_exports([out], [file], csv=out)
     is_stream = any(option is not None for option in (window, block, horizon, time, pool))
     if is_stream:
-        from metapick.cli.stream_request import Request, size_of
+        from metapick.cli.stream_request import Request
 
         given = {
             "window": size_of(window),
             "block": size_of(block),
             "time": time,
-            "pool": None if pool is None else _names(pool),
+            "pool": names_in(pool),
             "selector": "mean",
-            "meta_features": _names(groups or "paper"),
+            "meta_features": names_in(groups or "paper"),
             "morphology": "MDInd" if summaries else "MDIndDep",
             "histogram_bins": bins,
         }
@@ -79,7 +81,7 @@ def describe(
         frame = _of_blocks(request, file)
     else:
         frame = _of_table(
-            file, reading, [target, *(drop or [])], task, _names(groups or "all"), not summaries, bins
+            file, reading, [target, *(drop or [])], task, names_in(groups) or ["all"], not summaries, bins
         )
     if out or (is_stream and not as_json):
         write_csv(out, [frame])
@@ -90,10 +92,6 @@ def describe(
         note(f"Wrote {len(frame):,} × {frame.shape[1]:,} values to {out}.")
     elif not is_stream:
         print_table(["meta-feature", "value"], frame.iloc[0].items())
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _of_table(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metapick.cli import ranking_input as shared
+from metapick.cli.guards import check_exports
 from metapick.cli.output import JsonFlag, print_json, print_table, say
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import check_exports
 from metapick.data.options import ReadOptions
 
 if TYPE_CHECKING:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from metapick.cli.guards import check_output, is_ours, refuse_copies
+from metapick.cli.leaderboard import print_leaderboard, search_summary
 from metapick.cli.output import JsonFlag, note, print_json, say
 from metapick.cli.ranking_input import PowerOption, parse_power
 from metapick.cli.reading import with_read_options
@@ -16,12 +18,7 @@ from metapick.cli.tables import (
     SchedulerOption,
     TableFile,
     WeightsOption,
-    check_output,
-    is_ours,
     labelled_rows,
-    print_leaderboard,
-    refuse_copies,
-    search_summary,
 )
 from metapick.data.options import ReadOptions, table_name
 from metapick.errors import InputError, MetapickError

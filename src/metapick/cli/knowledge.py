@@ -6,16 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from metapick.cli.guards import check_exports
 from metapick.cli.output import JsonFlag, TrustedFlag, note, print_json, print_table, printable, say
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import (
-    ExcludeOption,
-    IncludeOption,
-    JobsOption,
-    SchedulerOption,
-    check_exports,
-    load_model,
-)
+from metapick.cli.tables import ExcludeOption, IncludeOption, JobsOption, SchedulerOption, load_model
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError, listing
 

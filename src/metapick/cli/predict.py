@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from metapick.cli.guards import check_exports
 from metapick.cli.output import JsonFlag, TrustedFlag, note, print_json, print_table
 from metapick.cli.reading import with_read_options
-from metapick.cli.tables import TableFile, WeightsOption, check_exports, labelled_rows, load_model
+from metapick.cli.tables import TableFile, WeightsOption, labelled_rows, load_model
 from metapick.data.options import ReadOptions
 from metapick.errors import InputError
 

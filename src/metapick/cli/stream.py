@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from metapick.cli.arguments import names_in, size_of
 from metapick.cli.output import JsonFlag, TrustedFlag
 from metapick.cli.reading import with_read_options
 from metapick.data.options import ReadOptions
@@ -96,7 +97,7 @@ def stream(
       metapick stream demand.csv --target load --window 672 --block 24 --horizon 5
       tail -f -n +1 trips.csv | metapick stream - --target minutes --id trip --checkpoint trips.metapick
     """
-    from metapick.cli.stream_request import Request, size_of
+    from metapick.cli.stream_request import Request
 
     live = file == "-"
     for_files = {
@@ -120,8 +121,8 @@ def stream(
         "meta_window": meta_window,
         "meta_refit_every": meta_refit_every,
         "selector": selector,
-        "pool": _names(pool),
-        "meta_features": _names(meta_features),
+        "pool": names_in(pool),
+        "meta_features": names_in(meta_features),
         "morphology": morphology,
         "meta_learner": meta_learner,
         "meta_target": meta_target,
@@ -144,7 +145,3 @@ def stream(
         from metapick.cli.stream_file import replay_file
 
         replay_file(request, Path(file), kept=keep or [], **for_files)  # type: ignore[arg-type]
-
-
-def _names(text: str | None) -> list[str] | str | None:
-    return [name.strip() for name in text.split(",")] if text and "," in text else text

@@ -1,4 +1,4 @@
-"""`metapick stream FILE`: a backtest and its figures."""
+"""`metapick stream FILE`: a backtest, and the files that it leaves."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metapick.cli.output import note, print_json, print_table, say
-from metapick.cli.stream_request import Request, note_failures
-from metapick.cli.tables import check_exports, refuse_copies
+from metapick.cli.guards import check_exports, refuse_copies
+from metapick.cli.output import note
+from metapick.cli.stream_request import Request
+from metapick.cli.stream_summary import show_backtest
+from metapick.data.batch import Batch
 from metapick.data.files import read_table, write_csv
 from metapick.data.frames import find_column, match_names
-from metapick.data.growing import Batch, GrowingEncoder
+from metapick.data.growing import GrowingEncoder
+from metapick.data.notation import Notation
 from metapick.data.target import Target, unlabelled
-from metapick.data.values import Notation, as_label
+from metapick.data.values import as_label
 from metapick.errors import InputError
 from metapick.report import write_report
 from metapick.stream import checkpoint
@@ -29,7 +32,6 @@ from metapick.stream.results import Backtest
 from metapick.stream.sizes import Pace, followed_dates, suggest_sizes
 
 _SECONDS_BETWEEN_LINES = 10
-_MOST_PAIRS_SHOWN = 15
 
 
 def replay_file(
@@ -175,42 +177,6 @@ def _predictions(request: Request, result: Backtest, ids: pd.DataFrame) -> pd.Da
     if "coverage" in request.settings:
         parts.append(result.intervals.replace([np.inf, -np.inf], np.nan))
     return pd.concat(parts, axis=1)
-
-
-def show_backtest(result: Backtest, as_json: bool, *, importance: bool = False) -> None:
-    summary, ranked = result.summary(), result.importance() if importance else None
-    if ranked is not None:
-        summary |= {"importance": ranked["importance"].head(20).to_dict(), **ranked.attrs}
-    note_failures(result.stream)
-    if as_json:
-        print_json(summary)
-        return
-    metric, selector = ("accuracy" if "accuracy" in summary else "nmse"), result.stream.selector
-    say(
-        f"{summary['rows']:,} rows, {summary['scored_rows']:,} of them scored; window {summary['window']:,}, "
-        f"block {summary['block']:,}.\n"
-    )
-    best, score = result.best_fixed
-    lines = [(f"Selector: {selector}", summary[metric]), (f"Best fixed learner: {best}", score)]
-    print_table(["Strategy", metric], [*lines, ("Best learner of each block", summary["oracle"])])
-    say("")
-    ordered = result.learner_scores.sort_values(ascending=metric == "nmse")
-    print_table(
-        ["Learner", metric, "weight"],
-        [(name, score, round(summary["weights"][name], 3)) for name, score in ordered.items()],
-    )
-    if 0 < len(result.kappa) <= _MOST_PAIRS_SHOWN:
-        say("")
-        print_table(["Pair", "kappa"], result.kappa.round(3).items())
-    if ranked is not None:
-        say("")
-        kinds = np.where(ranked["dependent"], "dependent", "independent")
-        print_table(
-            ["Meta-feature", "importance", "kind"],
-            zip(ranked.index[:10], ranked["importance"], kinds, strict=False),
-        )
-        say(f"Independent meta-features have {summary['independent_share']:.0%} of the top tenth's weight.")
-    note(f"{summary['rows_per_second']:,.0f} rows per second.")
 
 
 def stream_demo() -> Backtest:

@@ -14,7 +14,7 @@ import typer
 from metapick.cli.output import note, plain, printable
 from metapick.cli.stream_request import Request, note_failures
 from metapick.data.lines import LineReader
-from metapick.data.values import Notation
+from metapick.data.notation import Notation
 from metapick.data.writing import csv_line
 from metapick.errors import InputError, listing
 from metapick.stream import checkpoint

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from metapick.cli.guards import check_output
 from metapick.cli.output import note
-from metapick.cli.tables import check_output
 from metapick.data.archive import read_archive
 from metapick.data.options import ReadOptions
 from metapick.data.target import TASKS
@@ -14,14 +14,6 @@ from metapick.stream.checkpoint import FORMAT_VERSION, KIND, restore
 from metapick.stream.estimators import StreamClassifier, StreamEstimator, StreamRegressor
 from metapick.stream.feed import FeedState
 from metapick.stream.settings import one_of
-
-
-def size_of(text: str | None) -> int | str | None:
-    """Rows as a number, and a duration as it is."""
-    try:
-        return None if text is None else int(text)
-    except ValueError:
-        return text
 
 
 @dataclass
@@ -67,7 +59,8 @@ class Request:
             "ignored": self.ignored or None,
         }
         for name, value in asked.items():
-            if value is not None and saved.get(name, value) != value and (name, saved[name]) != ("id", None):
+            earlier = saved.get(name, value)
+            if value not in (None, earlier, [earlier]) and (name, earlier) != ("id", None):
                 raise InputError(
                     f"{path} was made with {name}={saved[name]!r}, not {value!r}. Give the same, or start "
                     "afresh with another checkpoint."

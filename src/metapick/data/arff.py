@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metapick.data.layout import check_names
+from metapick.data.numerals import parse_number
 from metapick.data.opening import lines_of
-from metapick.data.values import parse_number
 from metapick.errors import InputError
 
 _QUOTED = r"'(?:[^'\\]|\\.)*+'" + r'|"(?:[^"\\]|\\.)*+"'

@@ -1,13 +1,15 @@
 """Quick ways through columns of text that are regular enough for Arrow to convert.
 
-Each gives what the rules in values.py would, or None to leave the column to them.
+Each gives what the rules in numerals.py and dates.py would, or None to leave the column to them.
 """
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metapick.data.values import MISSING_MARKERS, is_missing, is_number, shown_notation
+from metapick.data.notation import shown_notation
+from metapick.data.numerals import is_number
+from metapick.data.values import MISSING_MARKERS, is_missing
 
 _HEAD_CELLS = 8
 _MARKERS = pa.array(sorted(MISSING_MARKERS))

@@ -1,4 +1,4 @@
-"""What a whole column of cells holds. Each distinct value is parsed once, by the rules in values.py."""
+"""What a whole column of cells holds. Each distinct value is parsed once."""
 
 import math
 import re
@@ -11,19 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metapick.data.values import (
-    EMPTY_MARKERS,
-    Notation,
-    as_label,
-    fold,
-    is_missing,
-    is_number,
-    is_padded,
-    parse_boolean,
-    parse_date,
-    parse_number,
-    shown_notation,
-)
+from metapick.data.dates import parse_date
+from metapick.data.notation import Notation, shown_notation
+from metapick.data.numerals import is_number, parse_number
+from metapick.data.values import EMPTY_MARKERS, as_label, fold, is_missing, is_padded, parse_boolean
 from metapick.errors import InputError
 
 Parser = Callable[[Any], float | None]

@@ -15,7 +15,10 @@ import pyarrow as pa
 
 from metapick.data.archive import stored
 from metapick.data.cells import Cells, LabelIndex, wrong_value
-from metapick.data.values import Notation, as_label, is_number, parse_boolean, parse_date, parse_number
+from metapick.data.dates import parse_date, seconds_since_1970
+from metapick.data.notation import Notation
+from metapick.data.numerals import is_number, parse_number
+from metapick.data.values import as_label, parse_boolean
 
 _CALENDAR = ("time", "month", "day", "weekday", "hour")
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
@@ -73,6 +76,7 @@ class NumberColumn(Column):
 
     decimal: str | None = "."
     lenient: bool = False
+    duration: bool = False  # It came as durations, which are read as seconds
     kind = "number"
     expected = "a number"
 
@@ -161,7 +165,7 @@ class DateColumn(Column):
             moments = pa.array(column).cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
         else:
             moments = column.to_numpy("M8[us]")
-        return self._features(np.where(np.isnat(moments), np.nan, moments.view(np.int64) / 1e6))
+        return self._features(seconds_since_1970(moments))
 
     def _features(self, seconds: np.ndarray) -> np.ndarray:
         missing = np.isnan(seconds)

@@ -27,8 +27,8 @@ from metapick.data.layout import (
     usual_length,
 )
 from metapick.data.limits import MAX_LINE_LENGTH, check_width
+from metapick.data.numerals import is_number
 from metapick.data.opening import lines_of, read_block
-from metapick.data.values import is_number
 from metapick.errors import InputError, listing
 
 _SEPARATORS = "\t;|,"

@@ -17,11 +17,11 @@ from metapick.data.columns import Column, NumberColumn
 from metapick.data.delimited import DelimitedText
 from metapick.data.frames import find_column, match_names, with_plain_types
 from metapick.data.layout import UNNAMED, check_names, concatenate, data_rows
+from metapick.data.notation import Notation
 from metapick.data.opening import UNPACKERS, open_text
 from metapick.data.options import DEFAULT_OPTIONS, ReadOptions
 from metapick.data.schema import Schema
 from metapick.data.tidying import Tidier
-from metapick.data.values import Notation
 from metapick.data.writing import write_csv
 from metapick.errors import InputError
 

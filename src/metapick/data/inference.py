@@ -26,7 +26,9 @@ from metapick.data.identifiers import (
     named_as_identifier,
     numbers_identify,
 )
-from metapick.data.values import Notation, as_label, parse_number
+from metapick.data.notation import Notation
+from metapick.data.numerals import parse_number
+from metapick.data.values import as_label
 from metapick.errors import InputError, listing
 
 _MOST_CATEGORIES = 50_000
@@ -77,6 +79,8 @@ def _infer(
 ) -> Column:
     if series.dtype.kind == "M":
         return DateColumn.fit(name, series, notation)
+    if series.dtype.kind == "m":
+        return NumberColumn(name, duration=True)
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     if declared and series.dtype.ordered:
         return CategoryColumn(name, [as_label(label) for label in series.dtype.categories], ordered=True)

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metapick.data.limits import check_width
-from metapick.data.values import as_label, fold, is_missing, is_number, squeeze
+from metapick.data.numerals import is_number
+from metapick.data.values import as_label, fold, is_missing, squeeze
 from metapick.errors import InputError, MetapickWarning, listing
 
 Row = Sequence[str]

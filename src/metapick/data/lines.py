@@ -9,8 +9,10 @@ from typing import Any, BinaryIO
 from metapick.data import limits
 from metapick.data.delimited import separator_of, split_lines
 from metapick.data.frames import match_names
+from metapick.data.notation import shown_notation
+from metapick.data.numerals import parse_number
 from metapick.data.options import ReadOptions
-from metapick.data.values import parse_number, shown_notation, squeeze
+from metapick.data.values import squeeze
 from metapick.errors import InputError
 
 

@@ -13,8 +13,8 @@ from metapick.data.columns import Column, NumberColumn
 from metapick.data.frames import as_few_dicts, as_frame, as_table, find_positions, match_names
 from metapick.data.inference import infer_columns
 from metapick.data.limits import check_width
+from metapick.data.notation import Notation
 from metapick.data.threads import map_by_size
-from metapick.data.values import Notation
 from metapick.errors import InputError, listing
 
 # Up to this many cells, a loop in Python is quicker than taking a frame's columns apart.

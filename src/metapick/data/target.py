@@ -12,7 +12,9 @@ import pandas as pd
 from metapick.data.archive import stored
 from metapick.data.cells import Cells, LabelIndex, decimal_of, kind_of, missing_labels
 from metapick.data.limits import MAX_CLASSES
-from metapick.data.values import Notation, as_label, is_null, parse_boolean, parse_number
+from metapick.data.notation import Notation
+from metapick.data.numerals import parse_number
+from metapick.data.values import as_label, is_null, parse_boolean
 from metapick.errors import InputError, listing
 
 TASKS = ("classification", "regression")

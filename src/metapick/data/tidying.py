@@ -12,8 +12,10 @@ from metapick.data.casting import cast_dates, cast_numbers, has_padding, trimmed
 from metapick.data.cells import Cells, kind_of, missing_labels, notation_of, sample_of_distinct, spellings_of
 from metapick.data.columns import Column, DateColumn, NumberColumn
 from metapick.data.identifiers import labels_identify
+from metapick.data.notation import Notation
+from metapick.data.numerals import is_number, parse_number
 from metapick.data.threads import map_by_size
-from metapick.data.values import Notation, as_label, fold, is_missing, is_number, parse_number, squeeze
+from metapick.data.values import as_label, fold, is_missing, squeeze
 
 _EXACT_INTEGERS = 2**53
 _MOST_SPELLINGS = 50_000

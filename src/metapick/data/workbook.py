@@ -14,7 +14,8 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from metapick.data.frames import match_names
 from metapick.data.layout import HEAD_ROWS, find_header
 from metapick.data.limits import MAX_SHEET_CELLS, check_unpacked
-from metapick.data.values import as_label, parse_number
+from metapick.data.numerals import parse_number
+from metapick.data.values import as_label
 from metapick.errors import InputError, listing
 
 _PROTECTED = "It is protected by a password. Save a copy without one."

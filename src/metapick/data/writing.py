@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from metapick.data.atomic import PathLike, atomic_write
 from metapick.data.cells import Cells
-from metapick.data.values import as_label, is_null, is_number
+from metapick.data.numerals import is_number
+from metapick.data.values import as_label, is_null
 
 _FORMULA_START = re.compile(r"\s*[-+=@\uff1d\uff0b\uff0d\uff20]")
 # Signed labels that compute nothing: -, ++, +ve, +44 20 7946 0000.

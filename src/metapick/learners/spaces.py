@@ -94,7 +94,7 @@ def canonical_name(workflow: Workflow) -> str:
 
 def drawn_workflows(count: int) -> list[Workflow]:
     """Workflows with every setting at random. A larger count begins with those of a smaller one."""
-    rng, workflows = np.random.default_rng(0), {}
+    rng, workflows = np.random.default_rng(0), dict[str, Workflow]()
     while len(workflows) < count:
         learner = str(rng.choice(list(_DRAWN), p=list(_DRAWN.values())))
         settings = {}

@@ -32,8 +32,8 @@ from metapick.search.session import run_search
 from metapick.trials.cluster import open_pool
 from metapick.trials.cores import one_native_thread
 from metapick.trials.folds import FoldRunner
-from metapick.trials.pool import Failure
 from metapick.trials.problem import Problem
+from metapick.trials.worker import Failure
 
 KIND, FORMAT_VERSION = "table model", 1
 _FACTS = ("validation_score_", "metric_", "best_workflow_", "n_rows_", "target_name_")

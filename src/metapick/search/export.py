@@ -10,15 +10,16 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from metapick.data.columns import Column
+from metapick.data.columns import Column, NumberColumn
 from metapick.data.schema import Schema
 from metapick.data.target import Target
-from metapick.data.views import ONE_HOT_LIMITS
+from metapick.data.view_fitting import ONE_HOT_LIMITS
 from metapick.learners.adapters import ColumnSelector, LearnerClassifier, LearnerRegressor
 from metapick.learners.training import Shape
 from metapick.learners.workflow import Workflow
 
 _MOST_WORDS = 100
+_TIMES = {"date": "datetime64[s]", "duration": "timedelta64[ms]"}
 _NOT_A_TIME = float(np.iinfo(np.int64).min)
 
 
@@ -44,6 +45,8 @@ def as_pipeline(workflow: Workflow, schema: Schema, target: Target, rows: int) -
 def _encoding(column: Column, at: int) -> str:
     if column.kind == "text":
         return f"text {at}"  # Each has a vocabulary of its own
+    if isinstance(column, NumberColumn) and column.duration:
+        return "duration"
     if column.kind in ("number", "date"):
         return column.kind
     return "many categories" if column.levels > ONE_HOT_LIMITS["scaled"] else "categories"
@@ -62,7 +65,7 @@ def _encoder(encoding: str, view: str, target: Target) -> Any:
     if encoding == "many categories":
         means = preprocessing.TargetEncoder(target_type="auto" if target.n_classes else "continuous")
         return make_pipeline(_converter(str), means, preprocessing.StandardScaler())
-    reading, missing = ([_converter("datetime64[s]")], _NOT_A_TIME) if encoding == "date" else ([], np.nan)
+    reading, missing = ([_converter(_TIMES[encoding])], _NOT_A_TIME) if encoding in _TIMES else ([], np.nan)
     filling = impute.SimpleImputer(missing_values=missing, strategy="median", add_indicator=True)
     scaling = preprocessing.StandardScaler()
     if view == "ranked":

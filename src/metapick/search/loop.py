@@ -9,8 +9,9 @@ from metapick.search.advice import Adviser
 from metapick.search.evidence import BLOCKS, RIVALS
 from metapick.search.pacing import Pacing
 from metapick.search.plan import Plan
+from metapick.search.progress import progress_bar
 from metapick.search.record import Record
-from metapick.search.refitting import seconds_to_reinforce
+from metapick.search.refitting import SAVED_BYTES_PER_SECOND, LastFits
 from metapick.search.variations import Variations
 from metapick.trials.evaluator import Attempt, Evaluator
 from metapick.trials.pool import Pool
@@ -18,19 +19,16 @@ from metapick.trials.trial import Trial
 
 # Without a budget, this many trials are under way whatever the number of workers, so that runs repeat.
 _TRIALS_AHEAD = 3
-SAVED_BYTES_PER_SECOND = 300e6
 _BLENDED_CELLS_PER_SECOND = 3e6
 
 
 class Search:
     """The user's own workflows come first. `max_trials` counts those that a journal brought along too."""
 
-    def __init__(
-        self, record: Record, adviser: Adviser, pool: Pool, plan: Plan, deadline: float, reinforces: bool
-    ) -> None:
+    def __init__(self, record: Record, adviser: Adviser, pool: Pool, plan: Plan, last_fits: LastFits) -> None:
         problem, done = record.problem, {trial.workflow.name for trial in record.trials}
-        self._record, self._adviser, self._deadline = record, adviser, deadline
-        self._reinforces, self._budget = reinforces, deadline - time.monotonic()
+        self._record, self._adviser, self._plan, self._last_fits = record, adviser, plan, last_fits
+        self._deadline = deadline = last_fits.trials_end
         self._timed = math.isfinite(deadline)
         self._own = deque(workflow for workflow in plan.own if workflow.name not in done)
         self._trials_left = plan.max_trials - len(record.trials)
@@ -40,9 +38,12 @@ class Search:
         for trial in record.trials:
             adviser.learn(trial, timed=self._timed)
 
-    def run(self, on_step: Callable[[], None]) -> None:
+    def run(self) -> None:
         try:
-            self._race(on_step) if self._timed else self._walk(on_step)
+            with progress_bar(
+                self._record, self._deadline, self._plan.max_trials, self._plan.progress
+            ) as redraw:
+                self._race(redraw) if self._timed else self._walk(redraw)
         finally:
             for trial in self._evaluator.abandon("The search ended before its last fold."):
                 self._record.add(trial)
@@ -115,9 +116,7 @@ class Search:
 
     def _seconds_kept_back(self) -> float:
         finished = self._record.finished
-        if not self._reinforces or self._own or not finished or finished[0].workflow.label is not None:
-            return 0.0
-        return seconds_to_reinforce(finished[0].seconds / len(self._record.problem.folds), self._budget)
+        return self._last_fits.seconds_kept_back(finished[0]) if finished and not self._own else 0.0
 
     def _seconds_to_wrap_up(self) -> float:
         """For choosing the weights, estimating their score, and saving the model."""

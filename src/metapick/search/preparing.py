@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from metapick.data.dates import parse_date
 from metapick.data.frames import as_frame, as_table, find_column
 from metapick.data.leaks import refuse_namesake
+from metapick.data.numerals import parse_number
 from metapick.data.schema import Schema
 from metapick.data.splits import Fold, given_folds, shuffled_folds, time_folds, units_of
 from metapick.data.target import Target
-from metapick.data.values import parse_date, parse_number
 from metapick.errors import InputError, listing
 from metapick.trials.problem import Problem
 

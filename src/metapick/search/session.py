@@ -27,19 +27,17 @@ from metapick.search.evidence import (
     validation_of,
 )
 from metapick.search.latency import LatencyCap
-from metapick.search.loop import SAVED_BYTES_PER_SECOND, Search
+from metapick.search.loop import Search
 from metapick.search.model import Member
-from metapick.search.pacing import FEW_FOLDS, affordable_folds
+from metapick.search.pacing import affordable_folds
 from metapick.search.plan import Plan
-from metapick.search.preparing import describe_split, make_folds, trains_on_the_past
+from metapick.search.preparing import describe_split, make_folds
 from metapick.search.probes import Caution, strong_column, time_order
-from metapick.search.progress import progress_bar
 from metapick.search.record import Record
-from metapick.search.refitting import refit_members, reinforce
+from metapick.search.refitting import LastFits
 from metapick.trials.cluster import open_pool
 from metapick.trials.cores import usable_cores
 from metapick.trials.folds import FoldRunner, Task
-from metapick.trials.pool import Failure, Pool
 from metapick.trials.problem import Problem
 from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
@@ -47,7 +45,6 @@ from metapick.trials.trial import Trial
 _TYPICAL = ("lightgbm", "catboost(rate=0.08,depth=4)", "network(dropout=0.2)")
 _BASELINES = {"classification": "logistic(C=0.1)", "regression": "ridge(alpha=10)"}
 _BASELINE_CELLS = 300_000
-_REFIT_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -70,55 +67,39 @@ def run_search(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> Out
     plan = replace(plan, workflows=list(filter(problem.suits, plan.workflows)) or plan.workflows)
     run_times = RunTimes(plan.knowledge, problem.target.task)
     _split(problem, groups, plan, run_times)
-    record = Record(problem, plan)
+    record, last_fits = Record(problem, plan), LastFits(problem, plan)
     adviser = Adviser(problem, plan, record.findings.facts, run_times)
-    refits, deadline, interrupted = trains_on_the_past(problem, plan.time_column), plan.deadline, False
-    if refits and math.isfinite(deadline):
-        deadline -= _REFIT_SHARE * max(0.0, deadline - time.monotonic())
-    # With few folds, each model has missed many rows, and their mean is of few.
-    reinforces = (
-        not refits and math.isfinite(deadline) and plan.cv is None and len(problem.folds) <= FEW_FOLDS
-    )
     cap = LatencyCap(plan.latency_ms, problem, schema) if plan.latency_ms else None
     # Only a user's own workflow can need the table as it was given, and a cluster would be sent it.
     runner = FoldRunner(problem if plan.own else replace(problem, table=None), times_rows=bool(cap))
     with open_pool(runner, plan.n_jobs, plan.client, fork=not _uses_polars(plan.own)) as pool:
-        try:
-            with progress_bar(record, deadline, plan.max_trials, plan.progress) as redraw:
-                Search(record, adviser, pool, plan, deadline, reinforces).run(redraw)
-        except KeyboardInterrupt:
-            if not record.finished:
-                raise
-            interrupted = True
+        interrupted = _was_interrupted(Search(record, adviser, pool, plan, last_fits), record)
         if not record.finished:
             _fall_back(record, runner)
         if cap:
             cap.narrow(record, plan.ensemble)
         blend = record.best_blend(plan.ensemble)
-        weights = [(trial, blend.weights.get(trial.workflow.name, 0)) for trial in record.finished]
-        members = [Member.of(*pair) for pair in sorted(weights, key=lambda pair: -pair[1]) if pair[1]]
-        blocks = blocks_of(problem, refits)
+        blocks = blocks_of(problem, last_fits.in_time_order)
         predictions, decided = unseen_predictions(
             problem, record.finished, record.metric, plan.ensemble, blocks
         )
         estimate = estimate_of(problem, decided, record.metric, blocks)
-        if refits:
-            members = _up_to_date(problem, members, pool, -math.inf if interrupted else plan.deadline - 0.1)
-        elif reinforces and not interrupted:
-            members = _reinforced(record, members, pool, plan.deadline)
-    validation = validation_of(problem, predictions, describe_split(problem, groups, refits))
-    return Outcome(
-        record,
-        blend,
-        cap.thinned(members) if cap else members,
-        estimate,
-        validation,
-        adviser.experience,
-        _doubts(estimate, record, groups)
-        + (cap.cautions() if cap else [])
-        + [caution.text for caution in cautions],
-        interrupted,
-    )
+        members = last_fits.members(record, blend, pool, interrupted)
+    validation = validation_of(problem, predictions, describe_split(problem, groups, last_fits.in_time_order))
+    texts = _doubts(estimate, record, groups) + [caution.text for caution in cautions]
+    if cap:
+        members, texts = cap.thinned(members), texts + cap.cautions()
+    return Outcome(record, blend, members, estimate, validation, adviser.experience, texts, interrupted)
+
+
+def _was_interrupted(search: Search, record: Record) -> bool:
+    try:
+        search.run()
+    except KeyboardInterrupt:
+        if not record.finished:
+            raise
+        return True
+    return False
 
 
 def _uses_polars(workflows: list[Workflow]) -> bool:
@@ -175,21 +156,3 @@ def _fall_back(record: Record, run: FoldRunner) -> None:
         MetapickWarning,
         stacklevel=4,
     )
-
-
-def _reinforced(record: Record, members: list[Member], pool: Pool, deadline: float) -> list[Member]:
-    by_name = {trial.workflow.name: trial for trial in record.finished}
-    trials = [by_name[member.workflow.name] for member in members]
-    saving = 0.12 + 3 * sum(trial.size for trial in trials) / SAVED_BYTES_PER_SECOND
-    # A user's own workflow is fitted on the folds and no more.
-    costs = np.array([trial.seconds if trial.workflow.label is None else np.inf for trial in trials])
-    return reinforce(members, costs / len(record.problem.folds), pool, deadline - saving)
-
-
-def _up_to_date(problem: Problem, members: list[Member], pool: Pool, deadline: float) -> list[Member]:
-    """Refit on all rows. A member for which time runs out keeps the fold model that saw the most."""
-    newest = int(np.argmax([len(fold.train) for fold in problem.folds]))
-    return [
-        replace(member, models=[member.models[newest]]) if isinstance(refitted, Failure) else refitted
-        for member, refitted in zip(members, refit_members(members, pool, deadline), strict=True)
-    ]

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from metapick.data.archive import Foreign
-from metapick.data.growing import Batch, with_classes
+from metapick.data.batch import Batch
+from metapick.data.growing import with_classes
 from metapick.data.leaks import refuse_namesake
 from metapick.data.target import Target
 from metapick.errors import InputError

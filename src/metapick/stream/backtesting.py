@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from metapick.data.growing import Batch, GrowingEncoder
+from metapick.data.batch import Batch
+from metapick.data.growing import GrowingEncoder
 from metapick.errors import InputError
 from metapick.stream.assembly import prepare
 from metapick.stream.estimators import StreamEstimator, checked_labels

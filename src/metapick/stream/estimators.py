@@ -12,7 +12,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from metapick.data.atomic import PathLike
-from metapick.data.growing import Batch, with_classes
+from metapick.data.batch import Batch
+from metapick.data.growing import with_classes
 from metapick.errors import InputError, MetapickWarning
 from metapick.estimator import Estimator
 from metapick.stream.assembly import assemble, prepare, settle_sizes

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from metapick.data.batch import Batch
+from metapick.data.dates import parse_date
 from metapick.data.frames import find_positions, match_names
-from metapick.data.growing import Batch, lacks_label
+from metapick.data.growing import lacks_label
+from metapick.data.numerals import parse_number
 from metapick.data.target import Target
-from metapick.data.values import as_label, is_missing, parse_date, parse_number
+from metapick.data.values import as_label, is_missing
 from metapick.errors import InputError
 from metapick.stream.estimators import StreamClassifier, StreamEstimator, checked_labels
 from metapick.stream.sizes import needs_dates, seconds_of

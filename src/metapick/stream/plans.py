@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metapick.data.growing import Batch
+from metapick.data.batch import Batch
 from metapick.errors import MetapickError
 from metapick.stream.metadata import Block
 from metapick.stream.router import Router
@@ -75,7 +75,7 @@ class Plan:
 def run_apart(plan: Plan, router: Router, n_jobs: int | None, client: Any) -> Outcome:
     """Every worker goes through all the rows, but runs only its own engines."""
     from metapick.trials.cluster import open_pool
-    from metapick.trials.pool import Failure
+    from metapick.trials.worker import Failure
 
     outcomes: dict[int, Outcome] = {}
     with open_pool(partial(plan.run, router), n_jobs, client) as pool:

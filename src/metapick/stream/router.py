@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from metapick.data.archive import stored
+from metapick.data.batch import Batch
 from metapick.data.frames import find_positions
-from metapick.data.growing import Batch, GrowingEncoder, with_classes
+from metapick.data.growing import GrowingEncoder, with_classes
 from metapick.data.target import Target
 from metapick.stream.engine import Engine
 from metapick.stream.waiting import Waiting

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from metapick.data.batch import Batch
 from metapick.data.frames import find_positions
-from metapick.data.growing import Batch, GrowingEncoder
+from metapick.data.growing import GrowingEncoder
 from metapick.errors import InputError
 from metapick.stream.seasons import DAY
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from metapick.errors import InputError
 from metapick.trials.cores import usable_cores
-from metapick.trials.pool import POLL_SECONDS, Failure, Pool, WorkerPool
+from metapick.trials.pool import Pool, WorkerPool
+from metapick.trials.worker import POLL_SECONDS, Failure
 
 _RESTART_SECONDS = 2
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 def usable_cores(n_jobs: int | None) -> int:
     """`n_jobs` as scikit-learn reads it, within the limits set on this process; None means all."""
-    from joblib import cpu_count
+    from loky import cpu_count
 
     cores = min(cpu_count(), 61) if sys.platform == "win32" else cpu_count()  # Windows waits on no more pipes
     return cores if n_jobs is None else max(1, min(cores, n_jobs if n_jobs > 0 else cores + 1 + n_jobs))

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from metapick.learners.workflow import Workflow
 from metapick.trials.folds import FoldResult, Selection, Task
-from metapick.trials.pool import Failure, Pool
+from metapick.trials.pool import Pool
 from metapick.trials.problem import Problem
 from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
+from metapick.trials.worker import Failure
 
 
 @dataclass(eq=False)

@@ -14,7 +14,8 @@ import numpy as np
 
 from metapick.data.archive import stored
 from metapick.data.splits import Fold, sample_rows
-from metapick.data.views import View, fit_view
+from metapick.data.view_fitting import fit_view
+from metapick.data.views import View
 from metapick.learners.models import Constant, Model
 from metapick.learners.registry import SELECTORS
 from metapick.learners.training import Fitted, Rows, Settings, Training
