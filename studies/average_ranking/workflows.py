@@ -75,6 +75,8 @@ class WekaWorkflow:
         if outer == "SMO":
             exponent = f" -E {settings.pop('E')}" if "E" in settings else ""
             settings["K"], inner = f"weka.classifiers.functions.supportVector.{inner[0]}{exponent}", []
+        if outer == "BayesNet":
+            settings["D"] = True  # Weka's default, but not its command line's, whose AD-tree fills the memory
         if outer == "MultilayerPerceptron":
             settings["N"] = 100
         options = []

@@ -46,6 +46,15 @@ def test_the_portfolios_have_the_papers_sizes():
     assert [len(workflows) for workflows in PORTFOLIOS.values()] == [62, 62, 124, 92, 184]
 
 
+def test_an_algorithm_without_settings_has_the_defaults_of_its_class(table):
+    for name in sorted(set(PORTFOLIOS["AR*"]) - {"A1DE", "MultilayerPerceptron"}):
+        if "_" not in name:
+            estimator = WORKFLOWS[name].estimator([])
+            weka = estimator.weka()
+            ours, default = estimator.unfitted(weka), weka[estimator.classname]()
+            assert list(ours.getOptions()) == list(default.getOptions()), name
+
+
 def test_every_workflow_runs_on_nominal_and_missing_values(table):
     data = run.Dataset.of(table, "kind")
     assert data.levels == [0, 2]
