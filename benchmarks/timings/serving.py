@@ -111,8 +111,7 @@ def long_files():
 
         long = pd.concat([frame] * 40, ignore_index=True)
         long.to_parquet(parquet := Path(folder, "rows.parquet"))
-        write_repeated(frame, csv := Path(folder, "rows.csv"), 1)
-        write_repeated(frame, csv, (csv.stat().st_size * 40 - 50_000) / 1e6)
+        pl.from_pandas(long).write_csv(csv := Path(folder, "rows.csv"))
         began = time.monotonic()
         model.predict(long)
         floor = time.monotonic() - began
