@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from metapick.ranking.comparison import duel
 from metapick.ranking.evaluation import Evaluation, evaluate
 from metapick.ranking.results import Results
 from metapick.ranking.table import results_of
@@ -70,20 +71,32 @@ def report_portfolios(results: Results, out: Path) -> None:
             rows.append([name, PAPER_MIL[name], *(mil[name] for mil in mils), reached])
         print_table(f"Table {number}", header, rows)
         shown = replace(scaled, curves={name: scaled.curves[name] for name in names})
-        save_figure(plot_losses(shown), out / f"figure{number + 1}.pdf")
+        for suffix in ("pdf", "png"):
+            save_figure(plot_losses(shown), out / f"figure{number + 1}.{suffix}")
     verdicts = [
-        [claim, *("holds" if mil[better] < mil[worse] else "does not hold" for mil in mils)]
-        for claim, (better, worse) in CONCLUSIONS.items()
+        [claim, *(verdict(one.mil_by_dataset(), *pair) for one in (papers, scaled))]
+        for claim, pair in CONCLUSIONS.items()
     ]
-    print_table("The paper's conclusions, by mean MIL", ["Conclusion", *spans], verdicts)
+    print_table("The paper's conclusions, by mean MIL, with Wilcoxon's p", ["Conclusion", *spans], verdicts)
+
+
+def verdict(mils: pd.DataFrame, better: str, worse: str) -> str:
+    holds = mils[better].mean() < mils[worse].mean()
+    return f"{'holds' if holds else 'does not hold'} (p = {duel(mils, better, worse).wilcoxon_p:.2g})"
+
+
+def ranker_mils(results: Results, by_family: bool) -> dict[str, float]:
+    mil = evaluate(results, ["ar-star", "adaptive", "oracle"], by_family=by_family).mil()
+    powers = [evaluate(results, ["ar-star"], power=1 / 2**n, by_family=by_family).mil() for n in range(9)]
+    mil["ar-star at its best P"] = min(each["ar-star"] for each in powers)
+    return mil | {"adaptive / ar-star": mil["adaptive"] / mil["ar-star"]}
 
 
 def report_rankers(results: Results) -> None:
-    mil = evaluate(results, ["ar-star", "adaptive", "oracle"]).mil()
-    powers = {n: evaluate(results, ["ar-star"], power=1 / 2**n).mil()["ar-star"] for n in range(9)}
-    best = min(powers, key=powers.__getitem__)
-    mil[f"ar-star at its best P, 1/{2**best}"] = powers[best]
-    print_table("Rankers on all workflows, scaled interval", ["Ranker", "MIL"], mil.items())
+    alone, by_family = ranker_mils(results, by_family=False), ranker_mils(results, by_family=True)
+    header = ["MIL", "Leaving out a dataset", "Leaving out its family"]
+    rows = [(name, mil, by_family[name]) for name, mil in alone.items()]
+    print_table("Rankers on all workflows, scaled interval", header, rows)
 
 
 def report_contest(contest: pd.DataFrame) -> None:

@@ -102,6 +102,6 @@ def test_the_report_draws_the_figures_and_says_what_is_missing(tmp_path, capsys)
     report.report(tmp_path / "results.csv", tmp_path / "contest.csv", tmp_path / "out")
     printed = capsys.readouterr().out
     assert "Only 3 of 37" in printed and "may understate" in printed
-    assert "| Always running CFS hurts | holds | holds |" in printed
+    assert "| Always running CFS hurts | holds (p = 0.25) | holds (p = 0.25) |" in printed
     assert "| metapick at 10 s, 2 datasets | 1 | 0 | 1 |" in printed
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["figure2.pdf", "figure3.pdf"]
+    assert sorted(path.name for path in (tmp_path / "out").glob("*.pdf")) == ["figure2.pdf", "figure3.pdf"]
