@@ -147,3 +147,10 @@ def test_the_papers_pool_runs(classifies):
     assert set(result.errors) == ({"RF", "SVM", "CART"} | ({"NB"} if classifies else {"PPR", "MARS", "LR"}))
     assert result.stream.status_["failures"] == {}
     assert result.scores["accuracy"] > 0.8 if classifies else result.scores["nmse"] < 0.2
+
+
+def test_a_time_column_of_numbers_is_no_meta_feature():
+    X, y = signalled(5)
+    result = backtest(on_levels(time="Tick"), X.assign(tick=np.arange(len(X))), y)
+    assert "mean.X_train[signal]" in result.meta_features
+    assert not [name for name in result.meta_features if "tick" in name]

@@ -9,6 +9,7 @@ import numpy as np
 
 from metapick.data.archive import stored
 from metapick.data.growing import GrowingEncoder
+from metapick.data.values import fold
 from metapick.metafeatures.window import Window
 from metapick.stream.history import History
 from metapick.stream.metadata import Advice, Block, MetaData
@@ -127,8 +128,10 @@ class Engine:
     def _window(self, selection: slice, encoder: GrowingEncoder) -> Window:
         history, size = self.history, self.settings.window
         train, horizon = history.labelled[-size:], np.flatnonzero(history.waiting[: selection.start])[-size:]
-        names, time = encoder.names, self.pool.layout.time if self.pool.layout else None
-        shown = [at for at, column in enumerate(encoder.columns) if column.kind != "date" and at != time]
+        names, time = encoder.names, self.settings.time and fold(self.settings.time)
+        shown = [
+            at for at, one in enumerate(encoder.columns) if one.kind != "date" and fold(one.name) != time
+        ]
         X = [history.X[rows][:, shown] for rows in (train, horizon, selection)]
         said = [self._decide(history.forecasts[rows]) for rows in (train, horizon, selection)]
         return Window(
