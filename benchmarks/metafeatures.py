@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import print_table
 from pymfe.mfe import MFE
 from threadpoolctl import threadpool_limits
 
@@ -82,10 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    print(
-        "| Stream | Numeric + nominal | metapick, ms | pymfe / metapick | Lean pymfe / metapick | Difference |"
-    )
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    rows = []
     describer = Describer(("attributes", "pairs"), dependent=False, subsets=("train",))
     for name, numeric_only in STREAMS.items():
         sample = windows(data, name, numeric_only)
@@ -96,9 +94,9 @@ def main() -> None:
             [[seconds_each(run, sample) for run in runs] for _ in range(ROUNDS)], axis=0
         )
         shape = f"{np.sum(~nominal)} + {nominal.sum()}"
-        print(
-            f"| {name} | {shape} | {1000 * ours:.3f} | {usual / ours:.0f} | {lean / ours:.0f} | {gap:.0e} |"
-        )
+        rows.append((name, shape, f"{1000 * ours:.3f}", usual / ours, lean / ours, f"{gap:.0e}"))
+    header = ["Stream", "Numeric + nominal", "metapick, ms", "pymfe / metapick", "Lean pymfe / metapick"]
+    print_table([*header, "Difference"], rows, ".0f")
 
 
 if __name__ == "__main__":

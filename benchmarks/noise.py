@@ -4,6 +4,7 @@ python benchmarks/noise.py
 """
 
 import numpy as np
+from printing import print_table
 
 from metapick import AutoClassifier
 
@@ -12,7 +13,7 @@ SEEDS = range(100, 110)
 
 
 def main():
-    print("| Rows | Validation AUC | Estimated AUC | Interval holds 0.5 |\n| ---: | ---: | ---: | ---: |")
+    lines = []
     for rows in (200, 2000):
         found = []
         for seed in SEEDS:
@@ -21,7 +22,8 @@ def main():
             estimate = search.fit(rng.normal(size=(rows, 10)), rng.integers(2, size=rows)).estimate_
             found.append((search.validation_score_, estimate.score, estimate.low <= 0.5 <= estimate.high))
         validation, estimated, held = np.mean(found, axis=0)
-        print(f"| {rows:,} | {validation:.3f} | {estimated:.3f} | {held * len(SEEDS):.0f} of {len(SEEDS)} |")
+        lines.append((f"{rows:,}", validation, estimated, f"{held * len(SEEDS):.0f} of {len(SEEDS)}"))
+    print_table(["Rows", "Validation AUC", "Estimated AUC", "Interval holds 0.5"], lines, ".3f", left=0)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import print_table
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -49,16 +50,17 @@ def main() -> None:
     parser.add_argument("learners", nargs="*", default=list(R_NAMES))
     arguments = parser.parse_args()
     reference = pd.read_csv(arguments.data / "reference/r_regressors.csv")
-    print("| Learner | R | Training MSE / R's | Range | Test MSE / R's | Range |")
-    print("| --- | --- | ---: | ---: | ---: | ---: |")
-    times = []
+    accuracy, times = [], []
     for learner in arguments.learners:
         windows = reference[reference.learner == R_NAMES[learner]].itertuples()
         *errors, seconds = np.transpose([ratios(arguments.data, learner, window) for window in windows])
-        cells = " | ".join(f"{gmean(ratio):.3f} | {ratio.min():.2f}–{ratio.max():.2f}" for ratio in errors)
-        print(f"| {learner} | `{R_NAMES[learner]}` | {cells} |", flush=True)
-        times.append(f"| {learner} | {gmean(seconds):.2f} | {seconds.max():.2f} |")
-    print("\n| Learner | Fitting time / R's | Worst window |", "| --- | ---: | ---: |", *times, sep="\n")
+        cells = [cell for ratio in errors for cell in (gmean(ratio), f"{ratio.min():.2f}–{ratio.max():.2f}")]
+        accuracy.append((learner, f"`{R_NAMES[learner]}`", *cells))
+        times.append((learner, gmean(seconds), seconds.max()))
+    print_table(
+        ["Learner", "R", "Training MSE / R's", "Range", "Test MSE / R's", "Range"], accuracy, ".3f", left=2
+    )
+    print_table(["Learner", "Fitting time / R's", "Worst window"], times)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from printing import print_table
 
 from metapick.search.estimators import ESTIMATORS
 
@@ -32,7 +33,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     tables = parser.parse_args().data / "tables"
     manifest = pd.read_csv(tables / "manifest.csv", index_col="name")
-    print("| Table | Rows | Columns | Seconds | kB |\n| --- | ---: | ---: | ---: | ---: |")
+    rows = []
     for name in TABLES:
         X = pd.read_parquet(tables / f"{name}.parquet")
         y = X.pop(manifest["target"][name])
@@ -41,7 +42,8 @@ def main() -> None:
             cold = os.environ | {"NUMBA_CACHE_DIR": folder, "MPLCONFIGDIR": folder}
             seconds = float(subprocess.check_output([sys.executable, "-c", TIMED], cwd=folder, env=cold))
             size = Path(folder, "report.html").stat().st_size / 1000
-        print(f"| {name} | {len(X):,} | {X.shape[1]:,} | {seconds:.1f} | {size:.0f} |")
+        rows.append((name, f"{len(X):,}", f"{X.shape[1]:,}", seconds, round(size)))
+    print_table(["Table", "Rows", "Columns", "Seconds", "kB"], rows, ".1f")
 
 
 if __name__ == "__main__":

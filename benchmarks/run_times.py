@@ -4,6 +4,7 @@ python benchmarks/run_times.py
 """
 
 import numpy as np
+from printing import print_table
 
 from metapick import Knowledge, Workflow
 from metapick.knowledge.costs import Costs, RunTimes
@@ -31,9 +32,10 @@ def main():
             for at in range(seen):
                 costs.observe(at, seconds[at])
             factors[seen].extend(np.exp(np.abs(np.log(costs.seconds / seconds)))[judged])
-    print("| Trials seen on the table | Median error | 90th percentile |\n| ---: | ---: | ---: |")
-    for seen, errors in factors.items():
-        print(f"| {seen} | × {np.median(errors):.2f} | × {np.quantile(errors, 0.9):.2f} |")
+    rows = [(seen, *np.quantile(errors, [0.5, 0.9])) for seen, errors in factors.items()]
+    print_table(
+        ["Trials seen on the table", "Median error", "90th percentile"], rows, "× {:.2f}".format, left=0
+    )
 
 
 if __name__ == "__main__":
