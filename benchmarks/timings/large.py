@@ -29,7 +29,7 @@ def table(rows, columns, seed):
 
 
 def measure(rows, columns, system):
-    from tables import CORES, default_lightgbm, error_of
+    from table_systems import CORES, default_lightgbm, error_of
 
     from metapick import AutoClassifier
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from scipy.stats import gmean
-from tables import CORES, default_lightgbm, error_of, split, with_categories
+from table_systems import CORES, default_lightgbm, error_of, split, with_categories
 
 from metapick import AutoClassifier, AutoRegressor, load
 from timings.clocks import Timing, fastest, run_watched
