@@ -13,40 +13,13 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from printing import print_table
 from scipy.stats import gmean
+from stream_data import TUNED_ON, read_streams
 from stream_systems import SYSTEMS
-
-TUNED_ON = ("edp", "bike_sharing", "beijing_pm25", "taxi_duration", "elec2", "occupancy")
-
-
-@dataclass
-class Stream:
-    name: str
-    task: str
-    target: str
-    time_column: str
-    window: int
-    horizon: int
-    block: int
-    path: Path
-
-    def __post_init__(self):
-        self.X = pd.read_parquet(self.path)
-        self.y = self.X.pop(self.target).to_numpy(float if self.task == "regression" else object)
-        self.attributes = [name for name in self.X if name != self.time_column]
-
-
-def read_streams(folder, names=None):
-    manifest = pd.read_csv(folder / "manifest.csv", keep_default_na=False)
-    settings = manifest[["name", "task", "target", "time_column", "window", "horizon", "block"]]
-    chosen = [row for row in settings.to_dict("records") if not names or row["name"] in names]
-    return [Stream(**row, path=folder / f"{row['name']}.parquet") for row in chosen]
 
 
 def replay(system, stream, rows=None):

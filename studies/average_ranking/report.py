@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks import printing
 from metapick.ranking.comparison import duel
 from metapick.ranking.evaluation import Evaluation, evaluate
 from metapick.ranking.results import Results
@@ -43,10 +44,11 @@ CONCLUSIONS = {
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"## {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        cells = [f"{cell:.4f}" if isinstance(cell, float) else str(cell).replace("*", r"\*") for cell in row]
-        print("|", " | ".join(cells), "|")
-    print()
+    escaped = [
+        [cell.replace("*", r"\*") if isinstance(cell, str) else cell for cell in row]
+        for row in (header, *rows)
+    ]
+    printing.print_table(escaped[0], escaped[1:], ".4f")
 
 
 def by_portfolio(results: Results, **interval: float) -> Evaluation:
