@@ -55,13 +55,18 @@ FEATURE_SETS = {
     "paper": ["paper"],
     **{
         f"paper + {group}": ["paper", group]
-        for group in ("shift", "second_order", "meta_level", "complexity")
+        for group in ("shift", "second_order", "meta_level", "complexity", "predictions")
     },
     "all": ["all"],
+    "predictions": ["predictions"],
+    "predictions + shift": ["predictions", "shift"],
     "target + meta_level": ["target", "meta_level"],
 }
 BASELINES = {"Default": {"selector": "default"}, "blast": {"selector": "blast"}}
-ADVICE = {"none": [], **{name: FEATURE_SETS[name] for name in ("target + meta_level", "paper", "all")}}
+ADVICE = {
+    "none": [],
+    **{name: FEATURE_SETS[name] for name in ("target + meta_level", "predictions", "paper", "all")},
+}
 
 
 class Job(NamedTuple):
