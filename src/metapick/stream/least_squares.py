@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dppsv
 
 from metapick.data.archive import stored
 
@@ -47,15 +47,27 @@ class LeastSquares:
 
     def _solve(self) -> None:
         n = len(self.slopes)
-        gram, cross = self.moments[:n, :n].copy(), self.moments[n:, :n].T
-        gram.flat[:: n + 1] += self.penalty
-        _, slopes, failed = dposv(gram.T, cross, overwrite_a=True)
+        cross = self.moments[n:, :n].T
+        # The solver for full matrices starts threads, which then spin between one block and the next.
+        slopes, failed = dppsv(n, _packed(self.moments, n, self.penalty), cross)
         if not failed:
             # In one memory order, so that sums round alike after a checkpoint.
             self.slopes = np.ascontiguousarray(slopes)
         self.intercepts = self.means[n:] - self.means[:n] @ self.slopes
         self.noise = float(self.moments[n:, n:].trace() - np.vdot(self.slopes, cross)) / self.weight
         self.unsolved = 0
+
+
+@njit(cache=True)
+def _packed(moments: np.ndarray, n: int, penalty: float) -> np.ndarray:
+    """The first `n` rows of the lower triangle, end to end, with the penalty on the diagonal."""
+    packed, at = np.empty(n * (n + 1) // 2), 0
+    for row in range(n):
+        for column in range(row + 1):
+            packed[at + column] = moments[row, column]
+        at += row + 1
+        packed[at - 1] += penalty
+    return packed
 
 
 @njit(cache=True)
