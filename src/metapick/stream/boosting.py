@@ -11,7 +11,7 @@ from metapick.stream.inputs import Inputs
 from metapick.stream.online import Learner
 
 _FEWEST_ROWS = 24
-_ROWS_PER_TREE = 2500
+_ROWS_PER_TREE = 5000
 _GAIN_THAT_PAYS = 0.08
 _KEEPING_UP = 1.5
 
@@ -34,10 +34,11 @@ class Boosting(Learner):
     wait: float = 0.3
     """Rows between refits, as a share of the rows last fitted."""
 
-    rounds: ClassVar[int] = 50
-    rate: ClassVar[float] = 0.15
-    leaves: ClassVar[int] = 24
-    waits: ClassVar[tuple[float, float]] = 0.15, 0.6
+    rounds: ClassVar[int] = 90
+    rate: ClassVar[float] = 0.1
+    leaves: ClassVar[int] = 32
+    column_share: ClassVar[float] = 0.6
+    waits: ClassVar[tuple[float, float]] = 0.25, 0.6
     """The shortest bounds the cost per row."""
 
     def restart(self, fresh: Inputs) -> None:
@@ -92,7 +93,7 @@ class Boosting(Learner):
             "max_bin": 63,
             "max_cat_to_onehot": 8,
             "min_data_per_group": 20,
-            "feature_fraction": 0.6,
+            "feature_fraction": self.column_share,
             "bagging_fraction": min(_ROWS_PER_TREE / count, 0.8),
             "bagging_freq": 1,
             "seed": self.seed,
@@ -106,8 +107,8 @@ class Boosting(Learner):
         elif n_outputs == 2:
             settings |= {"objective": "binary", "lambda_l2": 1.0}
         else:
-            # Each round grows a tree per class.
-            rounds = max(2 * rounds // n_outputs, 8)
+            # Each round grows a tree per class, so there are fewer and longer steps.
+            rounds = max(rounds // n_outputs, 8)
             settings |= {"objective": "multiclass", "num_class": n_outputs, "learning_rate": 0.3}
         recency = 0.5 ** np.linspace(2, 0, count)
         data = lightgbm.Dataset(
@@ -139,9 +140,10 @@ class LaggedBoosting(Boosting):
     stage: ClassVar[int] = 2
     advisers: list[int] = field(default_factory=list)
 
-    rounds: ClassVar[int] = 30
-    rate: ClassVar[float] = 0.1
-    leaves: ClassVar[int] = 12
+    rounds: ClassVar[int] = 70
+    rate: ClassVar[float] = 0.07
+    leaves: ClassVar[int] = 20
+    column_share: ClassVar[float] = 0.3
 
     def _design(self, rows: Inputs) -> np.ndarray:
         ahead, clock, first = rows.history.ahead[rows.rows, None], rows.clock[:, None], rows.stretch.start

@@ -8,7 +8,7 @@ from typing import Any
 from metapick.data.archive import stored
 from metapick.errors import InputError, listing
 
-_WINDOWS_REMEMBERED, _USUAL_MEMORY = 12, 8192
+_WINDOWS_REMEMBERED, _USUAL_MEMORY = 24, 16384
 
 
 @stored("stream-settings")
