@@ -88,7 +88,7 @@ def _ours(stream, **settings):
 
 SYSTEMS = {
     "blend": _ours,
-    "blend-without-advice": partial(_ours, meta_features=[]),
+    "blend-with-advice": partial(_ours, meta_features=["predictions", "shift"]),
     **{name: partial(_ours, selector=name) for name in ("mlpol", "mean", "blast", "default", "metastream")},
     "blend-on-paper-pool": partial(_ours, pool="paper"),
     "best-paper-regressor": BestPaperLearner,

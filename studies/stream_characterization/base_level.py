@@ -66,6 +66,8 @@ def replay(
 ) -> Backtest:
     """A backtest on recorded forecasts. The selector sees a block's attributes when it begins, as in the paper.
 
+    If the learners were refitted inside blocks, use only the paper's meta-features: others read the block's
+    forecasts, which would then have seen some of its labels.
     A classifier must start at row 0, since classes are numbered as they appear.
     """
     with np.load(path) as recording:

@@ -36,13 +36,14 @@ _GRID_BLOCKS, _WEIGHT_WINDOWS = 75, 8
 def _metastream(learner: str, morphology: str, every: int) -> dict[str, Any]:
     return {
         "selector": "metastream",
+        "meta_features": "paper",
         "meta_learner": learner,
         "morphology": morphology,
         "meta_refit_every": every,
     }
 
 
-# A forest of 500 trees for each block and pair would take six core-hours.
+# A forest of 500 trees for each block and pair would add about two core-hours.
 METHODS = {
     "Default": {"selector": "default"},
     "RF MDInd": _metastream("rf", "MDInd", 5),
@@ -65,7 +66,7 @@ FEATURE_SETS = {
 BASELINES = {"Default": {"selector": "default"}, "blast": {"selector": "blast"}}
 ADVICE = {
     "none": [],
-    **{name: FEATURE_SETS[name] for name in ("target + meta_level", "predictions", "paper", "all")},
+    **{name: FEATURE_SETS[name] for name in ("predictions + shift", "paper", "all")},
 }
 
 
@@ -83,6 +84,7 @@ def _error(score: float, stream: Stream) -> float:
 
 def _outcome(result: Backtest, stream: Stream) -> dict[str, Any]:
     return {
+        "task": stream.task,
         "blocks": int(result.blocks["scored"].sum()),
         "error": _error(result.scores.get("nmse", result.scores.get("accuracy")), stream),
         "best_fixed": _error(result.best_fixed[1], stream),
@@ -160,3 +162,4 @@ def jobs_of(stream: Stream) -> Iterator[Job]:
         yield Job("features", name, stream.block, partial(_selection, **settings))
     for name, groups in ADVICE.items():
         yield Job("advice", name, None, partial(_blend, meta_features=groups))
+    yield Job("pool", "paper", stream.block, partial(_selection, selector="blend"))

@@ -50,6 +50,6 @@ def plot_weights(weights: pd.DataFrame) -> Figure:
         axes.plot(found["ends"], found["weight"], color=BLUE, marker="o", label="Independent")
         axes.plot(found["ends"], 1 - np.array(found["weight"]), color=ORANGE, marker="s", label="Dependent")
         axes.plot(found["ends"], found["share"], "--", color=GREY, label="Independent, by their number")
-        axes.set(xlabel=f"Last row of the meta-window, {found['variant']}", ylim=(0, 1))
+        axes.set(xlabel=f"Meta-window's end, {found['variant']}", ylim=(-0.03, 1.03))
     figure.axes[0].set_ylabel("Weight in the top tenth")
     return _with_legend(figure)

@@ -77,11 +77,10 @@ def report_weights(lines: pd.DataFrame, out: Path) -> None:
 def report_grid(lines: pd.DataFrame) -> None:
     """The paper chooses the cell with the best mean of MetaStream's and Default's κ."""
     lines = lines.assign(both=lines[["MetaStream", "Default"]].mean(axis=1))
-    rows = []
-    for stream in PAPER:
-        cells = lines[lines["stream"] == stream].set_index("variant")["both"]
-        rows.append([stream, *(f"{name}: {kappa:.3f}" for name, kappa in cells.items()), cells.idxmax()])
-    print_table(["Grid", *["ω_m, γ: κ"] * (len(rows[0]) - 2), "Best"], rows)
+    cells = lines["variant"].str.split(", ", expand=True).astype(int).set_axis(["ω_m", "γ"], axis=1)
+    grid = lines.join(cells).pivot(index=["stream", "γ"], columns="ω_m", values="both").loc[list(PAPER)]
+    header = ["Stream", "γ", *(f"ω_m = {size}" for size in grid)]
+    print_table(header, [(*cell, *kappas) for cell, kappas in grid.iterrows()], ".3f")
 
 
 def report_features(lines: pd.DataFrame) -> None:
@@ -128,12 +127,25 @@ def report_importance(lines: pd.DataFrame) -> None:
     )
 
 
-def report_advice(lines: pd.DataFrame, features: pd.DataFrame) -> None:
+def report_advice(lines: pd.DataFrame) -> None:
     errors, speeds = (by_variant(lines, measure)[list(ADVICE)] for measure in ("error", "rows_per_second"))
     table = halves(errors.div(errors["none"], axis=0)).add_prefix("Error, ")
     print_frame(
         "`blend`'s advice", table.assign(Speed=speeds.div(speeds["none"], axis=0).apply(gmean)), ".3f"
     )
+
+
+def report_pool(lines: pd.DataFrame, default: pd.Series) -> None:
+    """The default stream's error over what the paper's learners can reach."""
+    lines = lines.set_index("stream")
+    rivals = {
+        "best_fixed": "Best single learner",
+        "error": "`blend` of them",
+        "oracle": "Best pick for each block",
+    }
+    for task, some in lines.groupby("task"):
+        ratios = some[list(rivals)].rdiv(default[some.index], axis=0).rename(columns=rivals)
+        print_frame(f"Default over, {task}", pd.concat([ratios, halves(ratios).T]), ".3f")
 
 
 def report(results: Path, out: Path) -> None:
@@ -148,7 +160,8 @@ def report(results: Path, out: Path) -> None:
     report_grid(experiments["grid"])
     report_features(experiments["features"])
     report_importance(experiments["features"])
-    report_advice(experiments["advice"], experiments["features"])
+    report_advice(experiments["advice"])
+    report_pool(experiments["pool"], by_variant(experiments["advice"], "error")["none"])
 
 
 if __name__ == "__main__":

@@ -21,11 +21,13 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(("name", "refit_every"), [("numbers", 3), ("classes", 5)])
-def test_a_replay_equals_the_papers_protocol_run_live(folder, name, refit_every):
+@pytest.mark.parametrize(
+    ("name", "refit_every", "features"), [("numbers", 3, "paper"), ("classes", 5, "all")]
+)
+def test_a_replay_equals_the_papers_protocol_run_live(folder, name, refit_every, features):
     (stream,), path = read_streams(folder, [name]), folder / "recording.npz"
     base_level.record(stream, refit_every, path)
-    selection = {"selector": "metastream", "meta_refit_every": 4}
+    selection = {"selector": "metastream", "meta_refit_every": 4, "meta_features": features}
     replayed = base_level.replay(stream, path, **selection)
     live = base_level.estimator_for(
         stream, pool="paper", refit_every=refit_every, time=base_level.ROW, **selection
@@ -45,7 +47,7 @@ def test_a_run_repeats_only_the_jobs_that_are_missing(folder, monkeypatch):
     arguments = folder, folder / "recordings", folder / "results.jsonl", 1, ["numbers"]
     run.run(*arguments)
     lost, *kept = run.read_results(folder / "results.jsonl")
-    assert len(kept) == 3
+    assert len(kept) == 4
     kept = [line | {"seconds": -1} for line in kept]
     run.write_results(kept, folder / "results.jsonl")
     run.run(*arguments)

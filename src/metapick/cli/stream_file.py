@@ -25,6 +25,7 @@ from metapick.data.values import as_label
 from metapick.errors import InputError
 from metapick.report import write_report
 from metapick.stream import checkpoint
+from metapick.stream.assembly import TELLING_FEATURES
 from metapick.stream.backtesting import Protocol, backtest, replay
 from metapick.stream.demo import make_demand
 from metapick.stream.estimators import StreamEstimator, StreamRegressor
@@ -137,7 +138,7 @@ def _new_stream(request: Request, batch: Batch, labels: pd.Series, importance: b
     if chosen := [f"--{name} {size}" for name, size in sizes.items() if name not in request.settings]:
         note(f"Chosen from the data: {' '.join(chosen)}.")
     if importance:
-        defaults["meta_features"] = ["paper"]
+        defaults["meta_features"] = ["paper", *TELLING_FEATURES]
     return request.start(task, **sizes, **defaults)
 
 

@@ -103,7 +103,8 @@ def _sections(result: Backtest) -> Iterator[Section]:
     changes = find_changes(result)
     yield _errors(result, changes)
     yield _learners(result)
-    yield _meta_features(result)
+    if len(result.meta_features.columns):
+        yield _meta_features(result)
 
 
 def _forecasts(result: Backtest) -> Section:

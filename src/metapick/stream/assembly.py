@@ -18,7 +18,7 @@ from metapick.stream.blend import Blend
 from metapick.stream.engine import Engine
 from metapick.stream.history import History
 from metapick.stream.meta_learning import META_LEARNERS, META_TARGETS, MetaModel
-from metapick.stream.metadata import META_LEVEL, MetaData
+from metapick.stream.metadata import MetaData
 from metapick.stream.pool import Pool
 from metapick.stream.router import Router
 from metapick.stream.selectors import Blast, Majority, Mean, MetaStream, MLpol, Selector
@@ -29,7 +29,8 @@ from metapick.stream.uncertainty import Calibration, Intervals
 _SIZES = {"window": USUAL_WINDOW, "block": USUAL_BLOCK, "refit_every": USUAL_BLOCK}
 _ROWS_FOR_PACE = 100
 SELECTORS = ("blend", "metastream", "default", "blast", "mean", "mlpol")
-_USUAL_FEATURES = {"blend": ["target", META_LEVEL], "metastream": ["paper"]}
+# What told the winners apart best in the study. No set lowered the error of `blend`, so that one has none.
+TELLING_FEATURES = ["predictions", "shift"]
 
 
 def assemble(given: dict[str, Any], classifies: bool) -> Router:
@@ -101,7 +102,7 @@ def _engine(given: dict[str, Any], settings: Settings) -> Engine:
     selector = _selector(given, settings, pool.names)
     features = given["meta_features"]
     if features is None:
-        features = _USUAL_FEATURES.get(given["selector"], []) if isinstance(given["selector"], str) else []
+        features = TELLING_FEATURES if given["selector"] == "metastream" else []
     dependent = one_of("morphology", given["morphology"], ("MDIndDep", "MDInd")) == "MDIndDep"
     bins = whole_number("histogram_bins", given["histogram_bins"], 0)
     metadata = MetaData.of(pool.names, features, dependent, bins, settings.meta_window)

@@ -34,7 +34,7 @@ class StreamEstimator(Estimator):
     meta_window : labelled meta-examples that the meta-learner trains on.
     selector : "blend", "metastream", "default", "blast", "mean", "mlpol", or a `Selector`.
     pool : "default", "paper", or a list or dict of built-in names and scikit-learn or River models.
-    meta_features : group names and functions of a window; by default what the selector needs.
+    meta_features : group names and functions of a window; by default none, unless for metastream.
     morphology : "MDIndDep" keeps the meta-features of single columns; "MDInd" only their summaries.
     histogram_bins : if above 0, those summaries include a histogram.
     meta_learner : "small_rf", the paper's "rf" or "svm", or a scikit-learn estimator.

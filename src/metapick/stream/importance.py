@@ -26,7 +26,7 @@ def permutation_importance(
     past = features.to_numpy(float)[decided]
     columns, fills = usable_features(past, dependent)
     if not len(columns):
-        raise InputError("No meta-feature varies. Choose some for the stream, such as meta_features='paper'.")
+        raise InputError("No meta-feature varies. Choose some for the stream, such as meta_features='all'.")
     X = np.ascontiguousarray(filled(past[:, columns], fills), np.float32)
     y = np.unique(errors[decided].argmin(axis=1), return_inverse=True)[1]
     forest = RandomForestClassifier(_TREES, random_state=seed).fit(X, y)
