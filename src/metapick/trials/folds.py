@@ -65,7 +65,9 @@ class Task:
     seconds: float = math.inf  # What a learner that can stop early may take
     sample: Sample | None = None
     selection: Selection | None = None  # The columns to use on this fold, if some trial already chose them
-    repeat: int = 0  # Changes the seed
+    repeat: int = (
+        0  # Of a fit that reinforces a member. It changes the seed, and `seconds` begin after encoding
+    )
 
 
 @dataclass
@@ -118,6 +120,9 @@ class FoldRunner:
         selection = task.selection or self._select(task, fold.train)
         view, X_train, X_valid = self._encode(task, fold, selection.columns)
         started = self.clock()
+        if task.repeat:
+            # No validation would notice if encoding used up its time, and left a nearly constant model.
+            deadline = started + task.seconds
         model = self._frame(view, workflow, fold.train)
         train, valid = self._rows(model, X_train, fold.train), self._rows(model, X_valid, fold.valid)
         if np.ptp(train.y) == 0:
