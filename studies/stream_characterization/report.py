@@ -93,6 +93,8 @@ def report_features(lines: pd.DataFrame) -> None:
     ]
     header = ["Selector or features", "Mean κ", "Gain over `paper`", *(f"Error, {half}" for half in relative)]
     print_table(header, rows, ".3f")
+    by_half = kappas.groupby(np.where(kappas.index.isin(TUNED_ON), "tuned on", "held out")).mean()
+    print_frame("κ by half", by_half.T, ".3f")
     summary = pd.DataFrame(
         {
             "κ, Default": kappas["Default"],
