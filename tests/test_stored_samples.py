@@ -80,9 +80,32 @@ def test_a_stored_knowledge_base_advises(version):
     assert (model.best_workflow_.name, model.experience_.datasets) == ("ridge", 1)
 
 
+def crossable():
+    step = np.arange(1200)
+    X = np.column_stack([step % 10, step // 10 % 8, step * 7 % 13 + 1.0, step % 3 + 1.0])
+    return X, (X[:, 0] * 8 + X[:, 1]) ** 2 % 11 + X[:, 3] / X[:, 2]
+
+
+def test_stored_crosses_find_their_combinations_again():
+    model = load(SAMPLES / "crossed-1.metapick")
+    view = model.model_.members[0].models[0].view
+    assert view.formulas and view.combinations
+    np.testing.assert_allclose(model.predict(crossable()[0][:8]), np.loadtxt(SAMPLES / "crossed-1.txt"), 1e-5)
+
+
+def write_crossed_sample():
+    X, y = crossable()
+    X = pd.DataFrame(X).astype({0: "category", 1: "category"})
+    extras = {"crossed": "ridge(view=crossed)"}
+    model = AutoRegressor(max_trials=1, include=[], extra_workflows=extras, cv=2, random_state=0).fit(X, y)
+    model.save(SAMPLES / f"crossed-{estimators.FORMAT_VERSION}.metapick")
+    np.savetxt(SAMPLES / f"crossed-{estimators.FORMAT_VERSION}.txt", model.predict(X[:8]), "%.9g")
+
+
 def write_samples():
     import tempfile
 
+    write_crossed_sample()
     for kind, names in WORKFLOWS.items():
         with tempfile.TemporaryDirectory() as folder:
             model = search(kind, folder, len(names)).fit(*table(kind))

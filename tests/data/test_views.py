@@ -37,7 +37,7 @@ def test_detail_survives_a_large_offset(kind):
     assert (np.diff(fitted(kind, X, [0], X[:, 0])[1][:, 0]) > 0).all()
 
 
-@pytest.mark.parametrize("kind", ["tree", "scaled", "ranked"])
+@pytest.mark.parametrize("kind", ["tree", "crossed", "scaled", "ranked"])
 def test_missing_unseen_and_huge_values_give_finite_numbers(kind):
     X = np.array([[1e200, 0, np.nan], [2, 1, np.nan], [np.nan, 0, np.nan], [4, 1, np.nan]])
     view, encoded = fitted(kind, X, [0, 3, 0], np.array([0, 1, 0, 1]))

@@ -11,7 +11,8 @@ from metapick.data.archive import read_archive, write_archive
 from metapick.data.splits import shuffled_folds
 from metapick.data.target import Target
 from metapick.learners.catalogue import PORTFOLIOS, Scope
-from metapick.learners.network import Network, _backpropagate, _layers, _ramps
+from metapick.learners.network import Network, _backpropagate, _ramps
+from metapick.learners.optimizers import as_layers
 from metapick.learners.registry import LEARNERS
 from metapick.learners.training import Rows, Training
 from metapick.metrics import resolve_metric
@@ -112,11 +113,11 @@ def test_a_network_learns_the_same_when_it_prepares_its_inputs_batch_by_batch(mo
 def test_the_networks_gradient_equals_finite_differences():
     rng, sizes = np.random.default_rng(0), [3, 4, 4, 3]
     flat, gradient, X, y = rng.normal(size=51), np.zeros(51), rng.normal(size=(6, 3)), np.arange(6) % 3
-    network = Network(*_ramps(X, 0), _layers(flat, sizes), classifies=True)
-    _backpropagate(network, Rows(X, np.eye(3)[y]), None, _layers(gradient, sizes))
+    network = Network(*_ramps(X, 0), as_layers(flat, sizes), classifies=True)
+    _backpropagate(network, Rows(X, np.eye(3)[y]), None, as_layers(gradient, sizes))
 
     def loss(parameters):
-        scores = Network(*_ramps(X, 0), _layers(parameters, sizes), True).scores(X)
+        scores = Network(*_ramps(X, 0), as_layers(parameters, sizes), True).scores(X)
         return np.mean(np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(6), y])
 
     differences = [(loss(flat + step) - loss(flat - step)) / 2e-6 for step in 1e-6 * np.eye(51)]

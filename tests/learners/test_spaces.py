@@ -46,7 +46,7 @@ def test_patience_costs_more_and_comes_to_an_end():
     assert more_patient(workflow).name == "lightgbm(rate=0.04,leaves=6)"
     assert 1.5 < relative_cost(more_patient(workflow), workflow) < 2.5
     for workflow in LISTED:
-        for _ in range(3):
+        for _ in range(4):
             workflow = more_patient(workflow)
         assert more_patient(workflow) == workflow
 

@@ -1,17 +1,17 @@
 """Fitting a view on one fold's training rows, and no others."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
+from metapick.data.cross_fitting import CrossFinder
+from metapick.data.mean_targets import PRIOR_ROWS, cross_fitted, inner_folds, mean_targets, target_columns
 from metapick.data.views import CategoryTable, View, category_codes
 
-ONE_HOT_LIMITS = {"tree": 10, "scaled": 40, "ranked": 40}
+ONE_HOT_LIMITS = {"tree": 10, "crossed": 10, "scaled": 40, "ranked": 40}
 _STATISTICS_CELLS = 4_000_000
 _KNOTS = 32
-_PRIOR_ROWS = 10.0
-_INNER_FOLDS = 5
-_ENCODED_CLASSES = 10
 
 
 def fit_view(
@@ -23,11 +23,7 @@ def fit_view(
     y: np.ndarray,
     units: np.ndarray,
 ) -> tuple[View, np.ndarray]:
-    """Fit a view of `columns` on `rows`, whose target is `y` (integers are classes), and encode those rows.
-
-    Rows of one unit (a group) stay together when mean targets are cross-fitted, so that no row's encoding
-    holds its own label or a twin's.
-    """
+    """Fit a view of `columns` on `rows`, whose target is `y` (integers are classes), and encode those rows."""
     nominal, keeps_codes = levels[columns] > 0, kind in ("codes", "native")
     numeric = columns if keeps_codes else columns[~nominal]
     sample = X[np.ix_(rows[:: max(1, len(rows) * len(numeric) // _STATISTICS_CELLS)], numeric)]
@@ -44,24 +40,20 @@ def fit_view(
     tables = [
         _category_table(kind, at, category_codes(X[rows, at]), levels[at], targets) for at in columns[nominal]
     ]
-    view = View(kind, numeric, centre, scale, knots, flagged, tables)
+    view, folds = View(kind, numeric, centre, scale, knots, flagged, tables), inner_folds(units[rows])
+    combined = None
+    if kind == "crossed":
+        finder = CrossFinder(X, rows, columns, levels, targets)
+        view.formulas, combined = finder.formulas(), finder.combinations(folds)
     encoded = view.transform(X, rows)
     ends = len(numeric) + len(flagged) + np.cumsum([table.width for table in tables])
     for table, end in zip(tables, ends, strict=True):
         if table.values.shape[1]:
-            means = _cross_fitted(
-                category_codes(X[rows, table.column]), len(table.values), targets, units[rows]
-            )
+            means = cross_fitted(category_codes(X[rows, table.column]), len(table.values), targets, folds)
             encoded[:, end - targets.shape[1] : end] = means
+    if combined:
+        return replace(view, combinations=combined[0]), np.hstack([encoded, combined[1]])
     return view, encoded
-
-
-def target_columns(y: np.ndarray) -> np.ndarray:
-    """What is averaged by category: the number, or an indicator of each common class; standardised."""
-    targets = y[:, None]
-    if y.dtype.kind == "i" and np.ptp(y) > 1:
-        targets = targets == np.argsort(-np.bincount(y), kind="stable")[:_ENCODED_CLASSES]
-    return (targets - targets.mean(axis=0)) / np.maximum(targets.std(axis=0), 1e-300)
 
 
 def _spreads(ordered: np.ndarray, counts: np.ndarray, centre: np.ndarray) -> np.ndarray:
@@ -98,28 +90,13 @@ def _category_table(
     many = len(seen) > ONE_HOT_LIMITS[kind]
     if many:
         seen = np.argsort(-counts, kind="stable")[: ONE_HOT_LIMITS[kind] // 2]
-        seen = seen[counts[seen] >= _PRIOR_ROWS]
-    elif len(seen) == 2 and kind == "tree":
+        seen = seen[counts[seen] >= PRIOR_ROWS]
+    elif len(seen) == 2 and kind in ("tree", "crossed"):
         seen = seen[:1]
     one_hot = np.full(levels + 1, -1, np.int32)
     one_hot[seen] = np.arange(len(seen))
     values = np.empty((levels + 1, 0))
     if many:
         frequency = np.log(np.maximum(counts, 1)) - np.log(counts[codes]).mean()
-        values = np.column_stack([frequency / 3, _mean_targets(codes, levels + 1, targets)])
+        values = np.column_stack([frequency / 3, mean_targets(codes, levels + 1, targets)])
     return CategoryTable(int(column), one_hot, values.astype(np.float32))
-
-
-def _mean_targets(codes: np.ndarray, size: int, targets: np.ndarray) -> np.ndarray:
-    """Shrunk towards zero, which is the overall mean."""
-    sums = np.column_stack([np.bincount(codes, target, size) for target in targets.T])
-    return sums / (np.bincount(codes, minlength=size) + _PRIOR_ROWS)[:, None]
-
-
-def _cross_fitted(codes: np.ndarray, size: int, targets: np.ndarray, units: np.ndarray) -> np.ndarray:
-    codes, means = codes % size, np.empty(targets.shape)
-    parts = np.random.default_rng(0).integers(_INNER_FOLDS, size=units.max() + 1)[units]
-    for part in range(_INNER_FOLDS):
-        held = parts == part
-        means[held] = _mean_targets(codes[~held], size, targets[~held])[codes[held]]
-    return means

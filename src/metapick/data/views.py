@@ -3,6 +3,7 @@
 codes   numbers and category codes as they are, missing values kept
 native  like codes, with numbers centred and in single precision
 tree    no missing values; a few categories one-hot, many by their mean target and frequency
+crossed like tree, with sums, products, ratios and combinations of pairs of columns
 scaled  like tree, with standardised numbers and more one-hot columns
 ranked  like scaled, with each number replaced by the normal score of its rank
 """
@@ -13,9 +14,10 @@ from functools import cached_property
 import numpy as np
 
 from metapick.data.archive import stored
+from metapick.data.crosses import Combinations, Formulas
 
-KINDS = ("codes", "native", "tree", "scaled", "ranked")
-_FARTHEST = {"native": 1e30, "tree": 1e30, "scaled": 50.0, "ranked": 50.0}
+KINDS = ("codes", "native", "tree", "crossed", "scaled", "ranked")
+_FARTHEST = {"native": 1e30, "tree": 1e30, "crossed": 1e30, "scaled": 50.0, "ranked": 50.0}
 
 
 @stored("category table")
@@ -86,6 +88,8 @@ class View:
     flagged: np.ndarray  # Columns whose missing values get a column of their own
     categories: list[CategoryTable]
     name: str = ""  # Within one model, views with the same name are the same
+    formulas: Formulas | None = None
+    combinations: Combinations | None = None
 
     def levels(self, all_levels: np.ndarray) -> np.ndarray:
         """The categories of each output column that is still a code."""
@@ -103,8 +107,14 @@ class View:
         return out
 
     @cached_property
+    def _crosses(self) -> list[Formulas | Combinations]:
+        return [each for each in (self.formulas, self.combinations) if each]
+
+    @cached_property
     def _width(self) -> int:
-        return len(self.numeric) + len(self.flagged) + sum(table.width for table in self.categories)
+        return (
+            len(self.numeric) + len(self.flagged) + sum(p.width for p in (*self.categories, *self._crosses))
+        )
 
     @cached_property
     def _tables(self) -> _JoinedTables:
@@ -123,6 +133,9 @@ class View:
             out[:, n_numeric : n_numeric + len(self.flagged)] = np.isnan(X[:, self.flagged])
         if self.categories:
             self._tables.write(X, out)
+        if self._crosses:
+            crossed = np.hstack([each.of(X) for each in self._crosses])
+            out[:, self._width - crossed.shape[1] :] = crossed
 
     def _numbers(self, block: np.ndarray) -> np.ndarray:
         # Centring comes before the drop to single precision, which would erase detail under a large offset.

@@ -1,4 +1,4 @@
-"""A small multilayer perceptron in NumPy: AdamW, a one-cycle schedule, and the best epoch kept."""
+"""A small multilayer perceptron in NumPy: a one-cycle schedule, weight decay, and the best epoch kept."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 
 from metapick.data.archive import stored
 from metapick.learners.models import in_chunks, respond, softmax
+from metapick.learners.optimizers import Adam, Gates, Soap, as_layers
 from metapick.learners.stopping import Watch
 from metapick.learners.training import Fitted, Rows, Settings, Training
 
@@ -60,12 +61,6 @@ def _ramps(X: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return columns, starts.astype(np.float32), (1 / (edges[columns, steps + 1] - starts)).astype(np.float32)
 
 
-def _layers(flat: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
-    """Views into one vector, so that the optimiser takes a few array operations for the whole network."""
-    ends = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
-    return [part.reshape(-1, size) for part, size in zip(np.split(flat, ends[:-1]), sizes[1:], strict=True)]
-
-
 def _backpropagate(
     network: Network, batch: Rows, keep: list[np.ndarray] | None, gradients: list[np.ndarray]
 ) -> None:
@@ -115,8 +110,8 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
     watched = network.inputs(training.valid.X if training.valid else training.train.X[:0])
     hidden = _hidden_sizes(settings, width, training.n_classes)
     sizes = [width, *hidden, targets.shape[1]]
-    flat, gradient, momentum, energy = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
-    network.layers, gradients = _layers(flat, sizes), _layers(gradient, sizes)
+    flat, gradient = np.zeros((2, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
+    network.layers, gradients = as_layers(flat, sizes), as_layers(gradient, sizes)
     for layer in network.layers:
         layer[:-1] = rng.normal(0, (len(layer) - 1) ** -0.5, layer[:-1].shape)
     network.layers[-1] *= 0.1
@@ -131,7 +126,8 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
     masks = ((rng.random((8 * size, hidden[0])) >= dropout) / (1 - dropout)).astype(np.float32)
     peak_rate, decay = settings["rate"], settings["decay"]
     started, allowed = training.clock(), max(training.seconds_left(), 1e-3)
-    order = np.empty(0, int)
+    order, optimizer = np.empty(0, int), Soap(gradient, sizes) if settings["soap"] else Adam(gradient)
+    gates = Gates(network.layers[0], gradients[0]) if settings["gates"] else None
     best_loss, best, best_progress, checks, progress, step = math.inf, flat, 0.0, 0, 0.0, 0
     while progress < settings["stop"]:
         step += 1
@@ -145,38 +141,18 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
         # When time is short, the schedule follows the clock, so that the rate still ends low.
         progress = min(1.0, max(step / steps, (training.clock() - started) / allowed))
         rate = peak_rate * min(progress / 0.05, 1.02 - progress if settings["anneal"] else 1.0)
-        _adamw(flat, gradient, momentum, energy, step, rate, decay)
+        if gates:
+            gates.learn(rate * settings["gates"])
+        flat *= 1 - rate * decay
+        flat -= optimizer.descent(rate)
+        if gates:
+            gates.apply()
         if watch and (progress * _CHECKS >= checks + 1):
             checks, loss = checks + 1, watch.see(respond(network.scores(watched), network.classifies))
             if loss < best_loss:
                 best_loss, best, best_progress = loss, flat.copy(), progress
             elif progress > 2 * best_progress + 0.2 and loss > 1.03 * best_loss:
                 break
-    network.layers = _layers(best.copy(), sizes)
+    network.layers = as_layers(best.copy(), sizes)
     fitted = Fitted(network, {"stop": best_progress} if watch else {}, progress > step / steps)
     return watch.report(fitted) if watch else fitted
-
-
-def _adamw(
-    flat: np.ndarray,
-    gradient: np.ndarray,
-    momentum: np.ndarray,
-    energy: np.ndarray,
-    step: int,
-    rate: float,
-    decay: float,
-) -> None:
-    """One step in place. The running sums are unscaled, and `gradient` serves as scratch space."""
-    momentum *= 0.9
-    momentum += gradient
-    gradient *= gradient
-    energy *= 0.99
-    energy += gradient
-    energy += 1e-14  # Also keeps the sums of a dead unit from turning denormal, which is slow
-    if step % 64 == 0:
-        momentum[np.abs(momentum) < 1e-20] = 0
-    np.sqrt(energy, out=gradient)
-    np.divide(momentum, gradient, out=gradient)
-    gradient *= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-    flat *= 1 - rate * decay
-    flat -= gradient

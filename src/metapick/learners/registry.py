@@ -63,13 +63,13 @@ LEARNERS = {
     "mlp": Learner(
         fit_network,
         {"view": "scaled", "width": "a", "depth": 1, "anneal": False, "rate": 0.01, "decay": 0.05}
-        | {"dropout": 0.0, "bins": 0, "effort": 0.5, "stop": 1.0},
+        | {"dropout": 0.0, "bins": 0, "effort": 0.5, "stop": 1.0, "soap": False, "gates": 0},
         anytime=True,
     ),
     "network": Learner(
         fit_network,
         {"view": "scaled", "width": 128, "depth": 2, "anneal": True, "rate": 0.01, "decay": 0.05}
-        | {"dropout": 0.0, "bins": 0, "effort": 1.0, "stop": 1.0},
+        | {"dropout": 0.0, "bins": 0, "effort": 1.0, "stop": 1.0, "soap": False, "gates": 0},
         anytime=True,
     ),
     "kernel_ridge": Learner(

@@ -32,13 +32,14 @@ def _gap(value: Any, rung: Any) -> float:
 
 _FLAG, _SCALING = Ladder((False, True)), Ladder(("scaled", "ranked"))
 _BOOSTER = {
-    "view": Ladder(("native", "tree")),
+    "view": Ladder(("native", "tree", "crossed")),
     "rate": Ladder((0.15, 0.1, 0.06, 0.04, 0.025, 0.015, 0.01), -0.8, buys_accuracy=True),
     "columns": Ladder(("few", 0.2, 0.35, 0.5, 0.7, 1.0)),
     "l2": Ladder((0.1, 0.3, 1, 3, 10, 30)),
     "bins": Ladder((31, 63, 127, 254), 0.2),
 }
 _FOREST = {
+    "view": Ladder(("tree", "crossed")),
     "trees": Ladder((100, 150, 300), 1.0, buys_accuracy=True),
     "leaf": Ladder((1, 2, 3, 5, 10, 20)),
     "columns": Ladder(("sqrt", 0.2, 0.35, 0.6, 1.0)),
@@ -54,13 +55,15 @@ SPACES = {
     "catboost": _BOOSTER | {"depth": Ladder((3, 4, 5, 6, 7, 8, 10), 2.0)},
     "network": {
         "view": _SCALING,
-        "effort": Ladder((0.5, 1, 1.5, 3, 5, 10, 20), 1.0, buys_accuracy=True),
-        "width": Ladder((32, 64, 128, 256, 384), 1.3),
+        "effort": Ladder((0.3, 0.5, 1, 1.5, 3, 5, 10, 20), 1.0, buys_accuracy=True),
+        "width": Ladder((32, 48, 64, 96, 128, 256), 1.3),
         "depth": Ladder((1, 2, 3, 4), 0.8),
         "dropout": Ladder((0.0, 0.05, 0.1, 0.2, 0.3, 0.45)),
-        "rate": Ladder((0.001, 0.003, 0.006, 0.01, 0.02)),
+        "rate": Ladder((0.003, 0.006, 0.01, 0.02, 0.035)),
         "decay": Ladder((0.01, 0.05, 0.2, 0.5, 1.5)),
         "bins": Ladder((0, 4, 8, 16, 32)),
+        "soap": _FLAG,
+        "gates": Ladder((0, 1, 2, 4, 8)),
     },
     "kernel_ridge": {
         "view": _SCALING,
@@ -77,7 +80,8 @@ SPACES = {
     "ridge": {"view": _SCALING, "alpha": Ladder((0.01, 0.1, 1, 10, 30, 100, 300, 1000))},
 }
 # How often each learner is drawn.
-_DRAWN = {"lightgbm": 0.3, "network": 0.3, "kernel_ridge": 0.18, "catboost": 0.14, "extra_trees": 0.08}
+_DRAWN = {"lightgbm": 0.3, "network": 0.4, "kernel_ridge": 0.12, "catboost": 0.1, "extra_trees": 0.08}
+_DEAREST_DRAW = 2.5  # Times its learner's default
 
 
 def _changed(workflow: Workflow, changes: Settings) -> Workflow:
@@ -103,7 +107,8 @@ def drawn_workflows(count: int) -> list[Workflow]:
             rungs = math.ceil(len(ladder.values) / 2) if ladder.buys_accuracy else len(ladder.values)
             settings[key] = ladder.values[rng.integers(rungs)]
         workflow = _changed(Workflow(learner), settings)
-        workflows[workflow.name] = workflow
+        if relative_cost(workflow, Workflow(learner)) <= _DEAREST_DRAW:
+            workflows[workflow.name] = workflow
     return list(workflows.values())
 
 

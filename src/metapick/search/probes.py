@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from metapick.data.mean_targets import target_columns
 from metapick.data.schema import Schema
 from metapick.data.splits import Fold
-from metapick.data.view_fitting import target_columns
 from metapick.learners.workflow import Workflow
 from metapick.metrics import Metric
 from metapick.trials.folds import FoldRunner, Task
