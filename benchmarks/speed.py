@@ -1,9 +1,9 @@
 """Time each feature through each interface, beside a peer or a floor from the same run.
 
-    python benchmarks/speed.py DATA/tables                  # measures what is missing, and prints the table
-    python benchmarks/speed.py DATA/tables --again files    # measures one group anew
+    python benchmarks/speed.py DATA/tables --peers PEERS/bin/python   # measures what is missing, and prints the table
+    python benchmarks/speed.py DATA/tables --again files              # measures one group anew
 
-All groups take about a quarter of an hour, and want a quiet machine.
+All groups take about half an hour, and want a quiet machine.
 """
 
 import argparse
@@ -12,17 +12,18 @@ from pathlib import Path
 
 import pandas as pd
 from printing import print_table
-from timings import feeds, files, growth, large, serving
+from timings import cluster, feeds, files, growth, large, serving
 from timings.clocks import Timing
 
 RESULTS = Path(__file__).with_name("results") / "speed.csv"
 GROUPS = {
     "start": lambda _: files.start_up(),
     "files": lambda _: files.reading(),
-    "serving": serving.on_tables,
+    "serving": lambda given: serving.on_tables(given.tables, given.peers),
     "command": lambda _: serving.long_files(),
-    "long": lambda _: large.fit(2_000_000, 50),
-    "wide": lambda _: large.fit(2_000, 20_000),
+    "long": lambda given: large.fit(2_000_000, 50, given.peers),
+    "wide": lambda given: large.fit(2_000, 20_000, given.peers),
+    "cluster": lambda _: cluster.same_trials(),
     "rows": lambda _: feeds.single_rows(),
     "endurance": lambda _: feeds.endurance(),
     "growth": lambda _: growth.tenfold(),
@@ -37,10 +38,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", type=Path)
     parser.add_argument("--again", nargs="+", choices=GROUPS, default=[], metavar="GROUP")
+    parser.add_argument("--peers", help="the Python of the environment that benchmarks/install-peers made")
     given = parser.parse_args()
     kept = dict(list(pd.read_csv(RESULTS).groupby("group"))) if RESULTS.exists() else {}
-    for name in given.again or [name for name in GROUPS if name not in kept]:
-        kept[name] = pd.DataFrame(GROUPS[name](given.tables), columns=Timing._fields).assign(group=name)
+    wanted = given.again or [name for name in GROUPS if name not in kept]
+    if not given.peers and (needy := {"serving", "long", "wide"} & set(wanted)):
+        parser.error(f"{', '.join(sorted(needy))} need --peers")
+    for name in wanted:
+        kept[name] = pd.DataFrame(GROUPS[name](given), columns=Timing._fields).assign(group=name)
         table = pd.concat(kept[name] for name in GROUPS if name in kept)
         table.to_csv(RESULTS, index=False, float_format="%.4g")
     table = pd.concat(kept[name] for name in given.again or GROUPS)

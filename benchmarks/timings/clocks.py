@@ -1,9 +1,11 @@
 """Measuring a call or a process."""
 
+import json
 import subprocess
 import time
 import timeit
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -46,3 +48,13 @@ def run_watched(command, memory="rss", stdin=None):
     if process.returncode:
         raise SystemExit(f"{command} failed")
     return Ended(printed, time.monotonic() - began, peak / 1e6)
+
+
+def call_apart(python, function, *arguments):
+    """Call a function of this package in a process of its own. Return its answer, and the peak memory."""
+    code = (
+        f"import json, sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); "
+        f"from {function.__module__} import {function.__name__} as call; print(json.dumps(call(*{arguments!r})))"
+    )
+    ended = run_watched([python, "-c", code], "pss")
+    return json.loads(ended.printed.splitlines()[-1]), ended.peak_mb

@@ -1,13 +1,12 @@
 """A search of a minute on a very long or a very wide made-up table, in a process of its own."""
 
-import json
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
+from table_systems import SYSTEMS, error_of
 
-from timings.clocks import Timing, run_watched
+from timings.clocks import Timing, call_apart
 
 BUDGET = 60
 
@@ -29,32 +28,19 @@ def table(rows, columns, seed):
 
 
 def measure(rows, columns, system):
-    from table_systems import CORES, default_lightgbm, error_of
-
-    from metapick import AutoClassifier
-
-    ours = AutoClassifier(BUDGET, metric="roc_auc", n_jobs=CORES, random_state=0)
-    model, (X, y) = ours if system == "metapick" else default_lightgbm("roc_auc"), table(rows, columns, 0)
+    model, (X, y) = SYSTEMS[system]("roc_auc", BUDGET), table(rows, columns, 0)
     began = time.monotonic()
     model.fit(X, y)
     seconds = time.monotonic() - began
     del X
-    print(json.dumps([seconds, error_of(model, *table(min(rows, 100_000), columns, 1), "roc_auc")]))
+    return seconds, error_of(model, *table(min(rows, 100_000), columns, 1), "roc_auc")
 
 
-def fit(rows, columns):
-    def run(system):
-        code = (
-            f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); from timings import large; "
-        )
-        return run_watched(
-            [sys.executable, "-c", code + f"large.measure({rows}, {columns}, {system!r})"], "pss"
-        )
-
-    ours, job = run("metapick"), f"`fit` on {rows:,} × {columns:,}"
-    (seconds, error), (_, peers_error) = json.loads(ours.printed), json.loads(run("lightgbm").printed)
-    yield Timing(f"{job}: time", seconds, "The budget", BUDGET, "s")
-    yield Timing(f"{job}: 1 - AUC", error, "One LightGBM", peers_error, "")
-    yield Timing(
-        f"{job}: memory", ours.peak_mb, "4 × the data + 1 GB", 4 * 8 * rows * columns / 1e6 + 1000, "MB"
-    )
+def fit(rows, columns, peers):
+    (seconds, error), peak_mb = call_apart(sys.executable, measure, rows, columns, "metapick")
+    (its_seconds, its_error), its_mb = call_apart(peers, measure, rows, columns, "flaml")
+    job = f"`fit` for {BUDGET} s on {rows:,} × {columns:,}"
+    yield Timing(f"{job}: time", seconds, "FLAML", its_seconds, "s")
+    yield Timing(f"{job}: 1 - AUC", error, "FLAML", its_error, "")
+    yield Timing(f"{job}: memory", peak_mb, "FLAML", its_mb, "MB")
+    yield Timing(f"{job}: memory", peak_mb, "4 × the data + 1 GB", 4 * 8 * rows * columns / 1e6 + 1000, "MB")

@@ -15,7 +15,8 @@ from scipy.stats import gmean
 from table_systems import CORES, default_lightgbm, error_of, split, with_categories
 
 from metapick import AutoClassifier, AutoRegressor, load
-from timings.clocks import Timing, fastest, run_watched
+from timings.bulk import autogluon_seconds, seconds_for_many
+from timings.clocks import Timing, call_apart, fastest, run_watched
 from timings.files import mixed, write_repeated
 
 TABLES = ("concrete", "phoneme", "steel-plates-fault", "telco-churn", "diamonds")
@@ -36,7 +37,7 @@ def median_ms(model, row):
     return 1000 * np.median(timeit.repeat(partial(model.predict, row), number=1, repeat=40))
 
 
-def measure(folder, name, scratch):
+def measure(folder, name, scratch, peers):
     X, y, X_test, y_test, metric, _ = split(folder, name)
     X, X_test = with_categories(X, X_test)
     kind, peer = AutoRegressor if metric == "rmse" else AutoClassifier, default_lightgbm(metric).fit(X, y)
@@ -44,13 +45,13 @@ def measure(folder, name, scratch):
     before = workers_seconds()
     kind(BUDGET, **settings).fit(X, y).save(path := scratch / f"{name}.metapick")
     found = {"busy": workers_seconds() - before, "size": path.stat().st_size / 1e6}
-    row, many = X_test[:1], X_test.sample(100_000, replace=True, random_state=0)
+    row = X_test[:1]
     found["load"], model = fastest(lambda: load(path).predict(row), 2), load(path)
     found |= {"row": median_ms(model, row), "peer's row": median_ms(peer, row)}
     found["polars"] = median_ms(model, pl.from_pandas(row))
     found["numpy"] = median_ms(model, row.to_numpy())
-    model.predict(many[:10_000])  # Loads the compiled loops
-    found["many"], found["peer's many"] = (fastest(partial(m.predict, many), 1) for m in (model, peer))
+    found["many"] = seconds_for_many(model, X_test)
+    found["peer's many"] = call_apart(peers, autogluon_seconds, str(folder), name)[0]
     # One search serves all caps: each takes its trials from the journal, and runs no more.
     settings["journal"] = scratch / name
     loose = kind(BUDGET, latency_ms=1000, **settings).fit(X, y)
@@ -64,9 +65,9 @@ def measure(folder, name, scratch):
     return found
 
 
-def on_tables(folder):
+def on_tables(folder, peers):
     with tempfile.TemporaryDirectory() as scratch:
-        found = pd.DataFrame([measure(folder, name, Path(scratch)) for name in TABLES], TABLES)
+        found = pd.DataFrame([measure(folder, name, Path(scratch), peers) for name in TABLES], TABLES)
         target = split(folder, TABLES[-1])[1].name
         options = ["--target", target, "--out", Path(scratch, "model"), "--no-report", "--jobs", CORES]
         ended = run_watched(
@@ -84,9 +85,7 @@ def on_tables(folder):
             f"One row from {what}, mean", gmean(found[key]), "From pandas", gmean(found["row"]), "ms"
         )
     for name, one in found.iterrows():
-        yield Timing(
-            f"`predict` 100,000 rows of `{name}`", one["many"], "One LightGBM", one["peer's many"], "s"
-        )
+        yield Timing(f"`predict` 100,000 rows of `{name}`", one["many"], "AutoGluon", one["peer's many"], "s")
     for cap in CAPS_MS:
         yield Timing(
             f"One row under `latency_ms={cap:g}`, the slowest", found[f"ms {cap}"].max(), "The cap", cap, "ms"

@@ -11,7 +11,7 @@ from metapick.data.archive import read_archive, write_archive
 from metapick.data.splits import shuffled_folds
 from metapick.data.target import Target
 from metapick.learners.catalogue import PORTFOLIOS, Scope
-from metapick.learners.network import Network, _backpropagate, _ramps
+from metapick.learners.network import Network, _backpropagate, _ramps, _scores
 from metapick.learners.optimizers import as_layers
 from metapick.learners.registry import LEARNERS
 from metapick.learners.training import Rows, Training
@@ -117,7 +117,7 @@ def test_the_networks_gradient_equals_finite_differences():
     _backpropagate(network, Rows(X, np.eye(3)[y]), None, as_layers(gradient, sizes))
 
     def loss(parameters):
-        scores = Network(*_ramps(X, 0), as_layers(parameters, sizes), True).scores(X)
+        scores = _scores(as_layers(parameters, sizes), X)
         return np.mean(np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(6), y])
 
     differences = [(loss(flat + step) - loss(flat - step)) / 2e-6 for step in 1e-6 * np.eye(51)]

@@ -63,14 +63,24 @@ def may_identify(head: np.ndarray) -> np.ndarray:
 
 def numbers_identify(name: str, column: np.ndarray) -> bool:
     """Whether whole numbers are distinct under an identifier's name, or simply count the rows."""
-    values = column[np.isfinite(column)]
-    if len(values) < 3 or (np.floor(values) < values).any():
+    finite = np.isfinite(column)
+    values = column if finite.all() else column[finite]
+    if len(values) < 3:
         return False
-    if named_as_identifier(name):
-        return np.abs(values).max() > _EXACT or labels_identify(name, len(np.unique(values)), len(values))
     low, high = values.min(), values.max()
+    if named_as_identifier(name):
+        # Whole numbers in a narrow range must repeat, which spares a long column its sorting.
+        distinct = max(high, -low) > _EXACT or (
+            labels_identify(name, high - low + 1, len(values))
+            and labels_identify(name, len(np.unique(values)), len(values))
+        )
+        return bool(distinct) and _are_whole(values)
     if len(values) < _FEWEST_ROWS or high - low != len(values) - 1 or _MEASURE_NAME.fullmatch(_words(name)):
         return False
     years = low >= 1500 and high <= 2200
     counts_rows = low in (0, 1) or low >= 1000 or (low > 0 and len(values) >= 200)
-    return counts_rows and not years and len(np.unique(values)) == len(values)
+    return counts_rows and not years and _are_whole(values) and len(np.unique(values)) == len(values)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return not (np.floor(values) < values).any()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metapick.data.archive import stored
-from metapick.learners.models import respond
+from metapick.learners.models import Caching, respond
 
 # On fewer, loading Numba would take longer than it saves.
 _SWEPT_ROWS, _SWEPT_CELLS = 5000, 2**18
@@ -15,7 +15,7 @@ _SWEPT_ROWS, _SWEPT_CELLS = 5000, 2**18
 
 @stored("lightgbm")
 @dataclass
-class LightGBMModel:
+class LightGBMModel(Caching):
     text: bytes
     classifies: bool
 
@@ -36,9 +36,6 @@ class LightGBMModel:
 
         return parse_sweep(self.text.decode())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"text": self.text, "classifies": self.classifies}
-
     def predict(self, X: np.ndarray) -> np.ndarray:
         if (len(X) >= _SWEPT_ROWS or X.size >= _SWEPT_CELLS) and X.dtype == np.float32 and self._sweep:
             from metapick.learners.tree_sweep import raw_scores
@@ -50,7 +47,7 @@ class LightGBMModel:
 
 @stored("catboost")
 @dataclass
-class CatBoostModel:
+class CatBoostModel(Caching):
     blob: bytes
     classifies: bool
     nominal: np.ndarray
@@ -60,9 +57,6 @@ class CatBoostModel:
         import catboost
 
         return catboost.CatBoost().load_model(blob=self.blob)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"blob": self.blob, "classifies": self.classifies, "nominal": self.nominal}
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         scores = self._booster.predict(catboost_pool(X, self.nominal), "RawFormulaVal", thread_count=1)

@@ -73,6 +73,7 @@ def fit_lightgbm(training: Training, settings: Settings) -> Fitted:
         "seed": training.seed,
         "num_threads": 1,
         "force_col_wise": True,  # Left open, LightGBM times both ways, and runs would differ
+        "histogram_pool_size": 128,  # In MB. Without a limit, a wide table's histograms take gigabytes
         "bin_construct_sample_cnt": BINNED_ROWS,
     }
 

@@ -1,11 +1,11 @@
 """Fitted models as plain arrays, which open under any version of the library that trained them.
 
 `predict` gives one number per row for regression, and a probability per class for classification.
-It works in double precision, so that a row gets the same answer alone as in a batch.
+It takes sums in double precision, so that a row gets the same answer alone as in a batch.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -13,11 +13,18 @@ import numpy as np
 
 from metapick.data.archive import Foreign, stored
 
-_CELLS_PER_CHUNK = 2**20
+_CELLS_PER_CHUNK = 2**18
 
 
 class Model(Protocol):
     def predict(self, X: np.ndarray) -> np.ndarray: ...
+
+
+class Caching:
+    """A dataclass that keeps a quicker form of itself once it has predicted, and is pickled without it."""
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -76,7 +83,7 @@ class NaiveBayes:
 
 @stored("neighbours")
 @dataclass
-class Neighbours:
+class Neighbours(Caching):
     rows: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
@@ -90,9 +97,6 @@ class Neighbours:
 
         algorithm = "kd_tree" if self.rows.shape[1] <= 8 else "brute"
         return NearestNeighbors(n_neighbors=self.k, algorithm=algorithm).fit(self.rows.astype(float))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         distances, nearest = self._index.kneighbors(np.asarray(X, float))

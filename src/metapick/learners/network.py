@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from metapick.data.archive import stored
-from metapick.learners.models import in_chunks, respond, softmax
+from metapick.learners.models import Caching, in_chunks, respond, softmax
 from metapick.learners.optimizers import Adam, Gates, Soap, as_layers
 from metapick.learners.stopping import Watch
 from metapick.learners.training import Fitted, Rows, Settings, Training
@@ -19,7 +20,7 @@ _PREPARED_CELLS = 2**25
 
 @stored("network")
 @dataclass
-class Network:
+class Network(Caching):
     """Inputs are softly clipped, and joined by ramps that each rise over one quantile bin of one column."""
 
     ramp_columns: np.ndarray
@@ -29,19 +30,30 @@ class Network:
     classifies: bool
 
     def inputs(self, X: np.ndarray) -> np.ndarray:
-        ramps = np.clip((X[:, self.ramp_columns] - self.ramp_starts) * self.ramp_slopes, 0, 1) - 0.5
-        return np.hstack([X / np.sqrt(1 + (X / 4) ** 2), ramps])
+        clipped = X / np.sqrt(1 + (X / 4) ** 2)
+        if not len(self.ramp_columns):
+            return clipped
+        ramps = X.take(self.ramp_columns, axis=1) - self.ramp_starts
+        ramps *= self.ramp_slopes
+        ramps -= 0.5
+        return np.concatenate([clipped, ramps.clip(-0.5, 0.5, out=ramps)], axis=1)
 
-    def scores(self, values: np.ndarray) -> np.ndarray:
-        for layer in self.layers[:-1]:
-            values = values @ layer[:-1] + layer[-1]
-            values *= _gate(values)
-        return values @ self.layers[-1][:-1] + self.layers[-1][-1]
+    @cached_property
+    def _doubled(self) -> list[np.ndarray]:
+        return [layer.astype(float) for layer in self.layers]
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         width = max(len(layer) for layer in self.layers)
-        scores = in_chunks(lambda rows: self.scores(self.inputs(rows.astype(float))), X, 8 * width)
+        scores = in_chunks(lambda rows: _scores(self._doubled, self.inputs(rows)), X, width)
         return respond(scores, self.classifies)
+
+
+def _scores(layers: list[np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Sums have the precision of the layers, and all else that of the inputs."""
+    for layer in layers[:-1]:
+        values = (values @ layer[:-1] + layer[-1]).astype(values.dtype, copy=False)
+        values *= _gate(values)
+    return values @ layers[-1][:-1] + layers[-1][-1]
 
 
 def _gate(values: np.ndarray) -> np.ndarray:
@@ -104,7 +116,7 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
     width = X.shape[1] + len(network.ramp_columns)
     # A long table's rows are seen once or twice at most, and their inputs would take gigabytes.
     by_batch = n_rows * width > _PREPARED_CELLS
-    X = X if by_batch else in_chunks(network.inputs, X, 4096)
+    X = X if by_batch else in_chunks(network.inputs, X, width)
     weights = None if training.train.weights is None else training.train.weights.astype(np.float32)
     watch = Watch(training.valid) if training.valid else None
     watched = network.inputs(training.valid.X if training.valid else training.train.X[:0])
@@ -148,7 +160,10 @@ def fit_network(training: Training, settings: Settings) -> Fitted:
         if gates:
             gates.apply()
         if watch and (progress * _CHECKS >= checks + 1):
-            checks, loss = checks + 1, watch.see(respond(network.scores(watched), network.classifies))
+            checks, loss = (
+                checks + 1,
+                watch.see(respond(_scores(network.layers, watched), network.classifies)),
+            )
             if loss < best_loss:
                 best_loss, best, best_progress = loss, flat.copy(), progress
             elif progress > 2 * best_progress + 0.2 and loss > 1.03 * best_loss:
