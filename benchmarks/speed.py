@@ -1,6 +1,6 @@
 """Time each feature through each interface, beside a peer or a floor from the same run.
 
-    python benchmarks/speed.py DATA/tables --peers PEERS/bin/python   # measures what is missing, and prints the table
+    python benchmarks/speed.py DATA/tables --peers PEERS/bin/python   # measures what is missing
     python benchmarks/speed.py DATA/tables --again files              # measures one group anew
 
 All groups take about half an hour, and want a quiet machine.

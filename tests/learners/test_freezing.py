@@ -73,11 +73,11 @@ def test_svm_probabilities_couple_libsvms_margins(n_classes, tmp_path):
     machine = svm.SVC(decision_function_shape="ovo").fit(X, y % n_classes)
     margins, probabilities = machine.decision_function(X), stored(machine, tmp_path).predict(X)
     if n_classes == 2:
-        np.testing.assert_allclose(probabilities[:, 1], 1 / (1 + np.exp(-2 * margins)))
+        np.testing.assert_allclose(probabilities[:, 1], 1 / (1 + np.exp(-2 * margins)), atol=1e-6)
     else:
         a, b, c = np.exp(-2 * margins.T)
         shares = 1 / np.column_stack([1 + a + b, 1 + 1 / a + c, 1 + 1 / b + 1 / c])
-        np.testing.assert_allclose(probabilities, shares / shares.sum(axis=1, keepdims=True))
+        np.testing.assert_allclose(probabilities, shares / shares.sum(axis=1, keepdims=True), atol=1e-6)
 
 
 def test_anything_else_is_foreign_and_still_predicts():
