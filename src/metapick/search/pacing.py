@@ -7,12 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metapick.knowledge.costs import RunTimes
 from metapick.learners.boosting import BINNED_ROWS
+from metapick.learners.training import Shape
 from metapick.learners.workflow import Workflow
 from metapick.trials.evaluator import Attempt
 from metapick.trials.problem import Problem
 from metapick.trials.sampling import Sample
 
+_TYPICAL = ("lightgbm", "catboost(rate=0.08,depth=4)", "network(dropout=0.2)")
 # No trial gets more than this share of all workers' time.
 _TRIAL_SHARE = 0.3
 # A learner that stops early is worth starting with this many times less time than it would like.
@@ -29,13 +32,18 @@ _UNHURRIED_FOLD_SECONDS = 300.0
 _UNHURRIED_CORE_SECONDS = 60.0
 
 
-def affordable_folds(budget: float, workers: int, typical_seconds: float, rows: int) -> int:
-    """As many folds as leave time for a fair number of trials that each take `typical_seconds` a fold.
+def typical_seconds(run_times: RunTimes, shape: Shape) -> float:
+    """The time of one fit of a strong workflow."""
+    return float(run_times.predict([Workflow.parse(name) for name in _TYPICAL], shape).mean())
+
+
+def affordable_folds(budget: float, workers: int, fit_seconds: float, rows: int) -> int:
+    """As many folds as leave time for a fair number of trials that each take `fit_seconds` a fold.
 
     If those are few, no more than it takes to compare workflows: further fits are kept for the winners.
     """
     core_seconds = budget * workers if math.isfinite(budget) else _UNHURRIED_CORE_SECONDS
-    folds = int(np.clip(core_seconds / (_WANTED_TRIALS * typical_seconds), 1, _MOST_FOLDS))
+    folds = int(np.clip(core_seconds / (_WANTED_TRIALS * fit_seconds), 1, _MOST_FOLDS))
     return (
         min(folds, math.ceil(_ROWS_FOR_ONE_FOLD / rows))
         if folds <= FEW_FOLDS and math.isfinite(budget)

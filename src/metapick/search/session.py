@@ -29,7 +29,7 @@ from metapick.search.evidence import (
 from metapick.search.latency import LatencyCap
 from metapick.search.loop import Search
 from metapick.search.model import Member
-from metapick.search.pacing import affordable_folds
+from metapick.search.pacing import affordable_folds, typical_seconds
 from metapick.search.plan import Plan
 from metapick.search.preparing import describe_split, make_folds
 from metapick.search.probes import Caution, strong_column, time_order
@@ -42,7 +42,6 @@ from metapick.trials.problem import Problem
 from metapick.trials.sampling import Sample
 from metapick.trials.trial import Trial
 
-_TYPICAL = ("lightgbm", "catboost(rate=0.08,depth=4)", "network(dropout=0.2)")
 _BASELINES = {"classification": "logistic(C=0.1)", "regression": "ridge(alpha=10)"}
 _BASELINE_CELLS = 300_000
 
@@ -126,8 +125,7 @@ def _cautions(problem: Problem, schema: Schema, groups: Any, plan: Plan) -> list
 
 
 def _split(problem: Problem, groups: Any, plan: Plan, run_times: RunTimes) -> None:
-    typical = [Workflow.parse(name) for name in _TYPICAL]
-    seconds = run_times.predict(typical, problem.shape).mean()
+    seconds = typical_seconds(run_times, problem.shape)
     affordable = affordable_folds(
         plan.deadline - time.monotonic(), usable_cores(plan.n_jobs), seconds, len(problem.y)
     )
