@@ -15,6 +15,7 @@ _CANDIDATES = 30
 _ROUNDS = 20
 _MOST_ROWS = 20_000
 _LEAST_WEIGHT = 0.02
+_ROOT = 8
 
 # From what each row was given (its class's probability, or its error) to its loss.
 RowLoss = Callable[[np.ndarray], np.ndarray]
@@ -92,13 +93,19 @@ def choose_weights(
     }
 
 
-def mixture(weights: dict[str, float], trials: Sequence[Trial]) -> np.ndarray:
-    by_name = {trial.workflow.name: trial.predictions for trial in trials}
-    return reduce(np.add, (by_name[name] * np.float64(weight) for name, weight in weights.items()))
+def mixing_root(n_classes: int) -> int:
+    """Among many classes, a plain mean keeps every member's stray shares. A mean of roots lets them fade."""
+    return _ROOT if n_classes > 2 else 1
+
+
+def mixture(weights: dict[str, float], trials: Sequence[Trial], n_classes: int) -> np.ndarray:
+    by_name, root = {trial.workflow.name: trial.predictions for trial in trials}, mixing_root(n_classes)
+    parts = (by_name[name] ** (1 / root) * np.float64(weight) for name, weight in weights.items())
+    return sharpen(reduce(np.add, parts), root)
 
 
 def blend_of(weights: dict[str, float], trials: Sequence[Trial], truth: Truth, metric: Metric) -> Blend:
-    mixed = mixture(weights, trials)
+    mixed = mixture(weights, trials, truth.n_classes)
     power = best_power(truth, mixed) if truth.n_classes > 1 and len(weights) > 1 else 1.0
     mixed = sharpen(mixed, power)
     return Blend(weights, power, metric.best_tilt(truth, mixed), metric.score(truth, mixed))

@@ -20,6 +20,7 @@ from metapick.estimator import Estimator
 from metapick.knowledge.base import Knowledge
 from metapick.learners.workflow import Workflow
 from metapick.ranking.results import DEFAULT_POWER
+from metapick.search.ensemble import mixing_root
 from metapick.search.explaining import contributions
 from metapick.search.intervals import ErrorBands
 from metapick.search.model import Member, TableModel
@@ -134,9 +135,8 @@ class AutoEstimator(Estimator):
         record, blend, best = outcome.record, outcome.blend, outcome.record.finished[0]
         validation = outcome.validation
         errors = None if problem.n_classes else ErrorBands.of(validation.y, validation.predictions)
-        self._adopt(
-            TableModel(schema, problem.target, outcome.members, blend.power, blend.tilt, errors, reference)
-        )
+        target, members, root = problem.target, outcome.members, mixing_root(problem.n_classes)
+        self._adopt(TableModel(schema, target, members, blend.power, blend.tilt, errors, reference, root))
         self.estimate_, self.validation_, self.experience_ = outcome.estimate, validation, outcome.experience
         self.leaderboard_ = record.leaderboard(blend)
         self.validation_score_, self.metric_ = blend.score, record.metric.name

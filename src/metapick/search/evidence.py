@@ -86,7 +86,7 @@ def unseen_predictions(
             choose_weights(seen, truth, metric) if ensemble else _best_single(seen[:RIVALS], truth, metric)
         )
         blend = blend_of(weights, seen, truth, metric)
-        predictions[held] = sharpen(mixture(weights, fair)[held], blend.power)
+        predictions[held] = sharpen(mixture(weights, fair, truth.n_classes)[held], blend.power)
         decided[held] = predictions[held] * (1 if blend.tilt is None else blend.tilt)
     return predictions, decided
 

@@ -49,6 +49,7 @@ class TableModel:
     tilt: np.ndarray | None
     errors: ErrorBands | None  # For regression
     reference: Reference
+    root: int = 1  # Of the probabilities, whose mean is taken
 
     def respond(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """A number per row, or a probability per class."""
@@ -102,5 +103,5 @@ class TableModel:
         for member in self.members:
             answers = [model.predict(inputs(member, model.view)) for model in member.models]
             calibrated = sharpen(np.concatenate(answers), member.power).reshape(-1, *answers[0].shape)
-            total = total + calibrated.sum(axis=0) * (member.weight / len(answers))
-        return sharpen(total, self.power)
+            total = total + (calibrated ** (1 / self.root)).sum(axis=0) * (member.weight / len(answers))
+        return sharpen(total, self.root * self.power)

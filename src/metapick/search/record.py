@@ -102,9 +102,11 @@ class Record:
         return truth.mean(loss(new)) > _POOR_RATIO * bar and truth.mean(loss(mixed)) > bar
 
     def best_blend(self, ensemble: bool) -> Blend:
-        """Never worse in validation than the best single trial, or than the blend that the journal ended on."""
+        """Never worse in validation than the blend that the journal ended on."""
         finished, truth = self.finished, self.problem.truth
-        options = [{finished[0].workflow.name: 1.0}]
+        # One workflow leads the ensemble in accuracy and its like by luck, and does worse on new rows.
+        coarse = truth.n_classes and self.metric.origin == "built in" and not self.metric.lower_is_better
+        options = [] if ensemble and coarse else [{finished[0].workflow.name: 1.0}]
         if ensemble:
             options.insert(0, choose_weights(finished, truth, self.metric))
             if self._earlier_weights and self._earlier_weights.keys() <= {t.workflow.name for t in finished}:
