@@ -21,7 +21,7 @@ _TRIAL_SHARE = 0.3
 # A learner that stops early is worth starting with this many times less time than it would like.
 _STRETCH = 2.5
 _HURRIED_HALVINGS = 2
-_WANTED_TRIALS = 10
+_WANTED_TRIALS = 7
 _MOST_FOLDS, FEW_FOLDS = 8, 4
 _ROWS_FOR_ONE_FOLD = 10_000
 _LARGE_SAMPLE, _SMALL_SAMPLE = 400_000, 2_000  # In cells
