@@ -9,6 +9,8 @@ from metapick.learners.workflow import Workflow
 from metapick.metrics import Truth, resolve_metric
 from metapick.search import session
 from metapick.search.ensemble import greedy_weights, mixture
+from metapick.search.model import Member
+from metapick.search.refitting import with_models_by_weight
 from metapick.trials.calibration import best_power, sharpen
 from metapick.trials.trial import Trial
 
@@ -79,3 +81,9 @@ def test_a_lucky_lead_in_accuracy_does_not_replace_the_ensemble():
         leads += search.leaderboard_["score"].max() > search.validation_score_
         assert len(search.model_.members) > 1
     assert leads
+
+
+def test_light_members_keep_fewer_fold_models_and_take_the_folds_in_turn():
+    members = [Member(Workflow("tree"), weight, 1.0, list(range(5))) for weight in (0.81, 0.1, 0.06, 0.03)]
+    kept = [member.models for member in with_models_by_weight(members)]
+    assert kept == [[0, 1, 2, 3, 4], [0, 1, 2], [3, 4], [0]]

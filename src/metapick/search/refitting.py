@@ -21,6 +21,7 @@ from metapick.trials.worker import Failure
 
 _ON_ALL_ROWS = 1.15  # The time of a fit on all rows, beside that of a fold
 _MOST_ADDED = 2
+_MODELS_FOR_ALL_WEIGHT = 24
 _LEAST_SHARE, _MOST_SHARE = 0.2, 0.35
 SAVED_BYTES_PER_SECOND = 300e6
 
@@ -55,6 +56,7 @@ class LastFits:
         deadline = -math.inf if interrupted else self._deadline
         if self.in_time_order:
             return self._up_to_date(members, pool, deadline - 0.1)
+        members = with_models_by_weight(members)
         if not self._reinforces:
             return members
         saving = 0.12 + 3 * sum(trial.size for trial in trials) / SAVED_BYTES_PER_SECOND
@@ -71,6 +73,20 @@ class LastFits:
             replace(member, models=[member.models[newest]]) if isinstance(refitted, Failure) else refitted
             for member, refitted in zip(members, refit_members(members, pool, deadline), strict=True)
         ]
+
+
+def with_models_by_weight(members: Sequence[Member]) -> list[Member]:
+    """A light member's further folds would cost time at each prediction, and hardly move it.
+
+    Each member goes on from the fold at which the one before stopped, so that all rows count alike.
+    """
+    kept, first = [], 0
+    for member in members:
+        count = min(len(member.models), math.ceil(_MODELS_FOR_ALL_WEIGHT * member.weight))
+        models = [member.models[at % len(member.models)] for at in range(first, first + count)]
+        kept.append(replace(member, models=models))
+        first += count
+    return kept
 
 
 def refit_members(
