@@ -23,9 +23,10 @@ HERE = Path(__file__).parent
 HELD_OUT = (HERE / "held_out.txt").read_text().split()
 # Every third table, chosen before any peer had run.
 EIGHT = HELD_OUT[::3]
-ON_EIGHT = {("metapick", 60), ("autogluon-best", 300)}
+LONG = [("metapick", 60), ("autogluon-best", 300)]
+ON_EIGHT = {*LONG, *((system, 10) for system in OURS if system != "metapick")}
 SUITES = {
-    "contest": [("metapick", 3), ("metapick", 10), *((peer, 60) for peer in PEERS), *sorted(ON_EIGHT)],
+    "contest": [("metapick", 3), ("metapick", 10), *((peer, 60) for peer in PEERS), *LONG],
     "ablation": [(system, budget) for budget in (3, 10) for system in OURS],
 }
 KEY = ["table", "system", "budget"]
