@@ -56,11 +56,7 @@ def main():
     tables, knowledge = list(stored_tables(given.folder, given.built)), Knowledge.load(given.built)
     earned = earnings(tables)
     print_frame("Workflow", earned[earned["Mean weight"] > 0.001], ".3f")
-    offers = {
-        "The catalogue": PORTFOLIOS["all"],
-        "All stored workflows": list(earned.index),
-        "The paper's portfolio": PORTFOLIOS["settings+cfs"],
-    }
+    offers = {"The catalogue": PORTFOLIOS["all"], "All stored workflows": list(earned.index)}
     errors = pd.DataFrame(
         {title: replayed_errors(tables, knowledge, names) for title, names in offers.items()}
     )
