@@ -45,7 +45,9 @@ def test_a_cap_takes_fold_models_first_and_then_the_member():
 def test_a_cap_that_nothing_meets_gives_the_quickest_workflow_and_says_so():
     model = fitted(1e-3)
     assert list(models_of(model).values()) == [1] and "slow" not in models_of(model)
-    assert any("No workflow answers a row within 0.001 ms" in caution for caution in model.cautions_)
+    assert any(
+        "No workflow is sure to answer a row within 0.001 ms" in caution for caution in model.cautions_
+    )
     with pytest.raises(InputError, match="latency_ms must be a number of milliseconds above zero"):
         fitted(0)
 

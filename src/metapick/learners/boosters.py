@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from metapick.data.archive import stored
+from metapick.data.views import category_codes
 from metapick.learners.models import Caching, respond
 
 # On fewer, loading Numba would take longer than it saves.
 _SWEPT_ROWS, _SWEPT_CELLS = 5000, 2**18
+_FRAMED_ROWS = 500
 
 
 @stored("lightgbm")
@@ -56,7 +58,10 @@ class CatBoostModel(Caching):
     def _booster(self) -> Any:
         import catboost
 
-        return catboost.CatBoost().load_model(blob=self.blob)
+        booster = catboost.CatBoost().load_model(blob=self.blob)
+        # It would parse its settings at every call, which takes fifteen times as long as one row's answer.
+        del booster.get_metadata()["params"]
+        return booster
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         scores = self._booster.predict(catboost_pool(X, self.nominal), "RawFormulaVal", thread_count=1)
@@ -64,12 +69,18 @@ class CatBoostModel(Caching):
 
 
 def catboost_pool(X: np.ndarray, nominal: np.ndarray, **labels: np.ndarray | None) -> Any:
-    """CatBoost takes categories only as integers or text, so code columns go through a frame."""
+    """CatBoost takes categories only as integers or text: few in an array of objects, and many in a frame."""
     import catboost
     import pandas as pd
 
     if not len(nominal):
         return catboost.Pool(np.asfortranarray(X, np.float32), thread_count=1, **labels)
-    columns = dict(enumerate(X.T))
-    columns.update({int(at): np.nan_to_num(X[:, at], nan=-1).astype(np.int32) for at in nominal})
-    return catboost.Pool(pd.DataFrame(columns), cat_features=nominal.tolist(), thread_count=1, **labels)
+    codes, places = category_codes(X[:, nominal]), nominal.tolist()
+    if len(X) < _FRAMED_ROWS:
+        table: Any = X.astype(object)
+        table[:, places] = codes
+    else:
+        # It hashes each category of such a column once, and not once for each row.
+        categories = {at: pd.Categorical(column) for at, column in zip(places, codes.T, strict=True)}
+        table = pd.DataFrame(dict(enumerate(X.T)) | categories)
+    return catboost.Pool(table, cat_features=places, thread_count=1, **labels)

@@ -6,14 +6,15 @@ It takes sums in double precision, so that a row gets the same answer alone as i
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from metapick.data.archive import Foreign, stored
 
-_CELLS_PER_CHUNK = 2**18
+_CELLS_PER_CHUNK = 2**17
+_MOST_KD_COLUMNS = 8
 
 
 class Model(Protocol):
@@ -92,14 +93,16 @@ class Neighbours(Caching):
     by_distance: bool
 
     @cached_property
-    def _index(self) -> Any:
+    def _find(self) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        from scipy.spatial import KDTree
         from sklearn.neighbors import NearestNeighbors
 
-        algorithm = "kd_tree" if self.rows.shape[1] <= 8 else "brute"
-        return NearestNeighbors(n_neighbors=self.k, algorithm=algorithm).fit(self.rows.astype(float))
+        if self.rows.shape[1] <= _MOST_KD_COLUMNS:
+            return partial(KDTree(self.rows).query, k=range(1, self.k + 1))
+        return NearestNeighbors(n_neighbors=self.k, algorithm="brute").fit(self.rows.astype(float)).kneighbors
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        distances, nearest = self._index.kneighbors(np.asarray(X, float))
+        distances, nearest = self._find(np.asarray(X, float))
         votes = self.weights[nearest] / (distances + 1e-3 if self.by_distance else 1.0)
         votes /= votes.sum(axis=1, keepdims=True)
         if not self.n_classes:

@@ -13,8 +13,8 @@ from metapick.search.record import Record
 from metapick.trials.folds import least_seconds
 from metapick.trials.problem import Problem
 
-# A model that is timed alone finds its arrays in the cache; among others it does not.
-_COLD_CACHE = 1.3
+# A model is timed alone, at its quickest, with its arrays in the cache. Among others it takes up to twice as long.
+_MARGIN = 2.3
 _CALL_SECONDS = 6e-5  # Checks, calibration and decoding the answer
 
 
@@ -25,7 +25,7 @@ class LatencyCap:
         row = problem.table_rows(np.arange(1))
         self._milliseconds = milliseconds
         self._reading = least_seconds(lambda: schema.encode(row)) + _CALL_SECONDS
-        self._for_models = max(milliseconds / 1000 / _COLD_CACHE - self._reading, 1e-9)
+        self._for_models = max(milliseconds / 1000 / _MARGIN - self._reading, 1e-9)
         self._prices: dict[str, float] = {}
 
     def narrow(self, record: Record, ensemble: bool) -> None:
@@ -52,8 +52,8 @@ class LatencyCap:
         least = min(self._prices.values(), default=math.inf)
         if least <= 1:
             return []
-        needed = 1000 * _COLD_CACHE * (least * self._for_models + self._reading)
+        needed = 1000 * _MARGIN * (least * self._for_models + self._reading)
         return [
-            f"No workflow answers a row within {self._milliseconds:g} ms. The model is the quickest one, "
-            f"which takes about {needed:.2g} ms."
+            f"No workflow is sure to answer a row within {self._milliseconds:g} ms. The model is the quickest "
+            f"one, which may take {needed:.2g} ms."
         ]
