@@ -8,8 +8,11 @@ import csv
 import io
 import itertools
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TextIO
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +37,7 @@ from metapick.errors import InputError, listing
 _SEPARATORS = "\t;|,"
 _HEAD_LENGTH = 2**18
 _BLOCK_LENGTH = 2**23
+_BLOCKS_AHEAD = 2
 _NULLS = ["", "NA", "N/A", "?", "null", "NULL"]
 # No other notation reads these digits differently, as one does 1.234.
 _FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE][-+]?\d+)?")
@@ -69,6 +73,11 @@ def separator_of(text: str) -> str:
 
 def _headless(lines: list[str]) -> bool:
     return not any(character.isalpha() for character in lines[0])
+
+
+class _Parsed(NamedTuple):
+    table: pa.Table
+    lines: int
 
 
 class DelimitedText:
@@ -108,15 +117,25 @@ class DelimitedText:
         number_types = dict.fromkeys(fractions - set(as_text), pa.float64())
         attempts = [text_types | number_types, text_types] if number_types else [text_types]
         size = max(_BLOCK_LENGTH, len(self.names) * 2**11)
-        block = self._first_block + read_block(self._text, size)
-        while True:
-            parsed = (self._parse_quickly(block, types) for types in attempts)
-            table = next((table for table in parsed if table is not None), None)
-            yield self._parse_carefully(block) if table is None else table
-            if not (block := read_block(self._text, size)):
-                return
+        first = self._first_block + read_block(self._text, size)
+        ahead: deque[tuple[str, Future[_Parsed | None]]] = deque()
+        with ThreadPoolExecutor(_BLOCKS_AHEAD) as threads:
+            for block in itertools.chain([first], iter(lambda: read_block(self._text, size), "")):
+                parses = map(partial(self._parse_quickly, block), attempts)
+                ahead.append((block, threads.submit(next, filter(None, parses), None)))
+                # A quoted cell may run past its block, and then the text after it must still be unread.
+                while len(ahead) > (0 if '"' in block or pa.cpu_count() == 1 else _BLOCKS_AHEAD):
+                    yield self._table_of(*ahead.popleft())
+            while ahead:
+                yield self._table_of(*ahead.popleft())
 
-    def _parse_quickly(self, block: str, types: dict[str, pa.DataType]) -> pa.Table | None:
+    def _table_of(self, block: str, attempt: Future[_Parsed | None]) -> pa.Table:
+        if (parsed := attempt.result()) is None:
+            return self._parse_carefully(block)
+        self._line += parsed.lines
+        return parsed.table
+
+    def _parse_quickly(self, block: str, types: dict[str, pa.DataType]) -> _Parsed | None:
         # In Arrow's own memory: a reader thread that frees Python's while the interpreter exits aborts it.
         data = pa.scalar(block, pa.large_string()).as_buffer()
         try:
@@ -133,8 +152,7 @@ class DelimitedText:
         # As floats, a row of NA cannot be told from an empty row.
         if pa.float64() in types.values() and blank_rows(table).any():
             return None
-        self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        return table
+        return _Parsed(table, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))))
 
     def _parse_carefully(self, block: str) -> pa.Table:
         width = len(self.names)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from metapick.data.identifiers import (
 )
 from metapick.data.notation import Notation
 from metapick.data.numerals import parse_number
+from metapick.data.threads import map_by_size
 from metapick.data.values import as_label
 from metapick.errors import InputError, listing
 
@@ -47,27 +48,26 @@ def infer_columns(
     if named and numeric:
         head = frame.iloc[:: len(frame) // _HEAD_ROWS + 1].iloc[:, numeric].to_numpy(float, na_value=np.nan)
         suspects = set(np.compress(may_identify(head), numeric).tolist())
-    columns: list[Column] = []
-    notes: list[str] = []
-    for at, (name, kind) in enumerate(zip(names, kinds, strict=True)):
-        if (
-            kind in "iuf"
-            and named
-            and named_as_date(name)
-            and counts_days(frame.iloc[:, at].to_numpy(float, na_value=np.nan))
-        ):
-            column: Column = DateColumn.fit(name, frame.iloc[:, at], notation)
-            notes.append(f"{name!r} is read as dates, from a spreadsheet's count of days.")
-        elif kind in "iuf":
-            column = NumberColumn(name)
-            if at in suspects and name not in keep:
-                column = _unless_identifier(column, frame.iloc[:, at].to_numpy(float, na_value=np.nan))
-        elif kind == "b":
-            column = BooleanColumn(name)
-        else:
-            column = _infer(name, frame.iloc[:, at], notation, name in keep, named, notes)
-        columns.append(column)
-    return columns, notes
+    notes: list[list[str]] = [[] for _ in names]
+
+    def infer(at: int, name: str, kind: str) -> Column:
+        if kind == "b":
+            return BooleanColumn(name)
+        if kind not in "iuf":
+            return _infer(name, frame.iloc[:, at], notation, name in keep, named, notes[at])
+        if named and named_as_date(name) and counts_days(_floats(frame, at)):
+            notes[at].append(f"{name!r} is read as dates, from a spreadsheet's count of days.")
+            return DateColumn.fit(name, frame.iloc[:, at], notation)
+        if at in suspects and name not in keep:
+            return _unless_identifier(NumberColumn(name), _floats(frame, at))
+        return NumberColumn(name)
+
+    columns = map_by_size(len(frame), infer, range(len(names)), names, kinds)
+    return columns, list(chain.from_iterable(notes))
+
+
+def _floats(frame: pd.DataFrame, at: int) -> np.ndarray:
+    return frame.iloc[:, at].to_numpy(float, na_value=np.nan)
 
 
 def _unless_identifier(column: Column, numbers: np.ndarray) -> Column:
