@@ -6,6 +6,10 @@ from sklearn.feature_selection import f_classif, f_regression
 from tables import mixed_table
 
 from metapick import AutoClassifier, Knowledge
+from metapick.data.target import Target
+from metapick.learners.workflow import Workflow
+from metapick.search.pacing import Pacing
+from metapick.search.preparing import make_folds, prepare
 from metapick.trials.sampling import Sample, screen_columns
 
 
@@ -21,6 +25,17 @@ def test_screening_keeps_the_columns_that_an_f_test_on_the_same_rows_would(n_cla
 def test_a_wide_table_gives_up_columns_and_a_long_one_rows():
     assert Sample.halved(2000, 20_000, 3) == Sample(2000, 2500, 1 / 8)
     assert Sample.halved(10**6, 50, 3) == Sample(125_000, 50, 1 / 8)
+
+
+def test_a_very_wide_table_is_screened_unless_time_is_ample():
+    X = np.random.default_rng(0).normal(size=(60, 9000))
+    y = X[:, 8000] > 0
+    problem = prepare(X, y, Target.infer(y, "classification"), None, None, None, 0)[1]
+    problem.folds = make_folds(problem, 2, None, None, 2)
+    workflows = [Workflow.parse("logistic")] * 2
+    pacing = Pacing(problem, workflows, time.monotonic() + 60, 2)
+    offer = pacing.offer(np.array([0.01, 5.0]))
+    assert [pacing.attempt(at, offer).sample for at in (0, 1)] == [None, Sample(30, 2250, 1 / 4)]
 
 
 def test_a_workflow_predicted_to_outlast_the_time_is_run_on_a_sample():

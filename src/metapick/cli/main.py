@@ -1,5 +1,7 @@
 """The `metapick` command: its subcommands, and the one place where errors become messages."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated, Any
@@ -56,6 +58,7 @@ def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
 
 def main() -> None:
     warnings.showwarning = _show_warning
+    atexit.register(gc.freeze)  # Python would spend half a second on collecting the libraries' objects
     try:
         app(prog_name="metapick")
     except MetapickError as error:

@@ -25,6 +25,8 @@ _WANTED_TRIALS = 7
 _MOST_FOLDS, FEW_FOLDS = 8, 4
 _ROWS_FOR_ONE_FOLD = 10_000
 _LARGE_SAMPLE, _SMALL_SAMPLE = 400_000, 2_000  # In cells
+_MANY_COLUMNS = 4096
+_WIDE_SHARE = 0.05  # Of its allowance, which a fit on more columns than that may take
 _ENCODING_SECONDS_PER_CELL, _BINNING_SECONDS_PER_CELL = 3e-8, 2e-7
 _SHORTFALL_POWER = 0.3
 # Without a budget nothing is stopped, but fits that would take longer than this get a sample.
@@ -72,6 +74,7 @@ class Pacing:
         self.deadline, self._budget, folds = deadline, deadline - time.monotonic(), len(problem.folds)
         self._workflows, self._rows, self._columns = workflows, problem.shape.rows, problem.X.shape[1]
         self._largest = _TRIAL_SHARE * self._budget * min(workers, 2 * folds) / folds
+        self._wide_halvings = max(0, math.ceil(math.log2(self._columns / max(_MANY_COLUMNS, self._rows))))
         # The first fold runs alone; the others then share the workers.
         self._turns = 1 + math.ceil((folds - 1) / workers)
         traits = [workflow.traits for workflow in workflows]
@@ -97,6 +100,9 @@ class Pacing:
         cells, allowance = self._rows * self._columns, self._allowance()
         # Setting up may take half of the allowance at most.
         halvings = np.ceil(np.log2(np.maximum((costs / self._stretch + 2 * self._setup) / allowance, 1)))
+        # Most of very many columns are noise. Without them, a trial is far quicker, smaller, and mostly better.
+        screened = np.ceil(np.log2(np.maximum((costs + self._setup) / (_WIDE_SHARE * allowance), 1)))
+        halvings = np.maximum(halvings, np.minimum(screened, self._wide_halvings))
         # A sample of a table that is not large would lose more than the hurry does.
         hurried = (
             (self._stretch > 1)

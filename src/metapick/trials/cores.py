@@ -4,10 +4,11 @@ import contextlib
 import sys
 import threading
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 
 def usable_cores(n_jobs: int | None) -> int:
@@ -28,6 +29,12 @@ def free_memory() -> int:
     return free
 
 
+@lru_cache(maxsize=1)
+def _native_libraries(_modules_imported: int) -> ThreadpoolController:
+    """Finding them takes longer than predicting a thousand rows, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
 class _SharedLimit:
     """Holds BLAS and OpenMP to one thread. The limit is the whole process's, so the last to leave lifts it."""
 
@@ -38,7 +45,7 @@ class _SharedLimit:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._holders:
-                self._limit.enter_context(threadpool_limits(1))
+                self._limit.enter_context(_native_libraries(len(sys.modules)).limit(limits=1))
             self._holders += 1
         try:
             yield

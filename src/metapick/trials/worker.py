@@ -1,6 +1,7 @@
 """One worker process, which can be stopped at any moment and never outlives its parent."""
 
 import contextlib
+import gc
 import math
 import multiprocessing
 import os
@@ -54,6 +55,7 @@ def _serve(connection: Any, run: Any, parent: int) -> None:
     """`run` is the function, or the name of its module if the function follows once that is imported."""
     global _STARTING
     _STARTING = threading.Lock()  # The fork copied it locked, and a user's workflow may be a search too
+    gc.freeze()  # Collecting the parent's objects would copy the pages that hold them
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of the group; the parent deals with it
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     # What learners print would mix with the command's JSON or its progress bar.
