@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from metapick.data.casting import cast_dates, cast_numbers
+from metapick.data.casting import cast_dates, cast_numbers, split_moments
 from metapick.data.dates import parse_date
 from metapick.data.files import read_table, write_csv
 from metapick.data.numerals import parse_number
@@ -104,6 +104,7 @@ def test_quick_dates_agree_with_the_rules(text):
         made_of("a", "b", "1", ".5", ",", ";", "\n", "\r", '"', " ", "#", "\0", most=30).map(str.encode),
     )
 )
+@example(content=b"\t")
 def test_any_bytes_as_csv(folder, content):
     (folder / "a.csv").write_bytes(content)
     read_and_encode(folder / "a.csv")
@@ -135,3 +136,39 @@ def test_any_arff(folder, text):
 def test_identifiers_pass_through_unchanged(folder, ids):
     write_csv(folder / "a.csv", [pd.DataFrame({"ref": ids, "size": 1.5})])
     assert read_table(folder / "a.csv", schema=Schema.infer({"size": [1.0]}))["ref"].tolist() == ids
+
+
+@quick
+@given(
+    st.lists(
+        st.tuples(
+            made_of("-", "$", "EUR", " ", most=2),
+            st.sampled_from(["5", "1,234", "1.234", "1,234.50", "0,5", "12.345,6", "7.25", ".5", "3."]),
+            made_of(" ", "%", "€", "-", most=2),
+        ).map("".join),
+        min_size=1,
+        max_size=2,
+    ),
+    st.sampled_from([None, ".", ","]),
+)
+def test_quick_amounts_and_percentages_agree_with_the_rules(cells, decimal):
+    if cast := cast_numbers(pa.chunked_array([cells]), decimal):
+        assert cast[0].to_pylist() == pytest.approx(
+            [parse_number(cell, decimal or cast[1]) for cell in cells], rel=0, abs=0, nan_ok=True
+        )
+
+
+@quick
+@given(
+    st.sampled_from(["25.12.2024", "1/2/24", "3-Jan-2024"]),
+    st.sampled_from(["", " 0:00", " 12:30", " 9:05:59", " 23:59:07.25", " 25:00"]),
+    st.sampled_from(["", " PM", "am", "Z", " +01:00", "-0530", ":10", ",5", " later"]),
+)
+def test_days_and_clocks_add_up_to_what_the_rules_read(day, clock, suffix):
+    cells = ["31.01.2024 10:15", day + clock + suffix, "NA"]
+    if moments := split_moments(pa.chunked_array([cells])):
+        days, seconds = moments
+        read = days.spread(parse_date(value, True) for value in days.values) + seconds
+        np.testing.assert_array_equal(read, np.array([parse_date(cell, True) for cell in cells], float))
+    else:
+        assert suffix or "25:" in clock

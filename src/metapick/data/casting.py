@@ -3,16 +3,29 @@
 Each gives what the rules in numerals.py and dates.py would, or None to leave the column to them.
 """
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metapick.data.cells import Cells, kind_of
+from metapick.data.dates import parse_date
 from metapick.data.notation import shown_notation
-from metapick.data.numerals import is_number
+from metapick.data.numerals import CURRENCY, is_number
 from metapick.data.values import MISSING_MARKERS, is_missing
 
 _HEAD_CELLS = 8
 _MARKERS = pa.array(sorted(MISSING_MARKERS))
+_DIGITS = r"([\d.,]*\d)"
+# For each sign beside a number: its cells, and their plain form.
+_SIGNS = {
+    "%": (rf"^ *(-?){_DIGITS} ?% *$", r"\1\2e-2"),
+    CURRENCY: (rf"^ *(-?)(?:{CURRENCY} ?)?{_DIGITS} ?{CURRENCY}? *$", r"\1\2"),
+}
+_DAY_AND_CLOCK = (
+    r"^(?P<day>\d[^ :]*)(?: (?P<minutes>\d\d?:\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?(?P<suffix>[^:].*)?)?$"
+)
 
 
 def cast_numbers(column: pa.ChunkedArray, decimal: str | None) -> tuple[pa.ChunkedArray, str | None] | None:
@@ -20,6 +33,9 @@ def cast_numbers(column: pa.ChunkedArray, decimal: str | None) -> tuple[pa.Chunk
     head = [cell for cell in column.slice(0, _HEAD_CELLS).to_pylist() if not is_missing(cell)]
     if not all(map(is_number, head)):
         return None
+    for sign, rewriting in _SIGNS.items():
+        if re.search(sign, "".join(head)):
+            column = pc.replace_substring_regex(column, *rewriting)
     if all(map(str.isdigit, head)) and (numbers := _cast(column, pa.int64())) is not None:
         return numbers, None
     shown = shown_notation(head).decimal
@@ -50,7 +66,7 @@ def _floats(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
 
 def _grouped(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
     group = "," if mark == "." else "."
-    pattern = rf"^-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d+)?$"
+    pattern = rf"^-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d+)?(e-2)?$"
     if not pc.all(pc.match_substring_regex(column, pattern)).as_py():
         return None
     return _floats(pc.replace_substring(column, group, ""), mark)
@@ -59,13 +75,29 @@ def _grouped(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
 def cast_dates(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Dates and times in ISO 8601; in UTC if they name a zone."""
     head = column.slice(0, _HEAD_CELLS).to_pylist()
-    if not any(cell and cell[:4].isdigit() and cell[4:5] == "-" for cell in head):
+    if not any(cell and re.match(r" *\d{4}-", cell) for cell in head):
         return None
     dates = _cast(column, pa.timestamp("us"))
     if dates is None:
         column = _without_markers(column)
         dates = _cast(column, pa.timestamp("us")) or _cast(column, pa.timestamp("us", "UTC"))
     return None if dates is None else dates.cast(pa.timestamp("us"))
+
+
+def split_moments(column: pa.ChunkedArray) -> tuple[Cells, np.ndarray] | None:
+    """Each cell's day, and its seconds into that day. Moments all differ, but their days and minutes repeat."""
+    if not any(cell and ":" in cell for cell in column.slice(0, _HEAD_CELLS).to_pylist()):
+        return None
+    text = _without_markers(column)
+    parts = pc.extract_regex(text, _DAY_AND_CLOCK)
+    if parts.null_count > text.null_count:
+        return None
+    day, minutes, seconds, suffix = parts.flatten()
+    days, clocks = Cells.of(day), Cells.of(pc.binary_join_element_wise(minutes, suffix, ""))
+    if kind_of(days) != "date" or None in (times := [parse_date(clock) for clock in clocks.values]):
+        return None
+    seconds = _null_where(pc.equal(seconds, ""), seconds).cast(pa.float64()).fill_null(0)
+    return days, np.nan_to_num(clocks.spread(times)) + seconds.to_numpy()
 
 
 def has_padding(column: pa.ChunkedArray) -> bool:

@@ -22,6 +22,7 @@ from metapick.data.values import as_label, parse_boolean
 
 _CALENDAR = ("time", "month", "day", "weekday", "hour")
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_ASCII_WORDS = "".join(letter.lower() if letter.isalnum() else " " for letter in map(chr, range(128)))
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 _FEWEST_WORDS, _MOST_WORDS, _TEXT_CELLS = 32, 256, 2**25
 _MOST_TEXTS = 10_000
@@ -245,4 +246,4 @@ class TextColumn(Column):
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return text.translate(_ASCII_WORDS).split() if text.isascii() else _WORD.findall(text.casefold())

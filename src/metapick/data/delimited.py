@@ -16,6 +16,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from metapick.data.layout import (
@@ -38,6 +39,7 @@ _SEPARATORS = "\t;|,"
 _HEAD_LENGTH = 2**18
 _BLOCK_LENGTH = 2**23
 _BLOCKS_AHEAD = 2
+_LINES_IN_CELL = 200
 _NULLS = ["", "NA", "N/A", "?", "null", "NULL"]
 # No other notation reads these digits differently, as one does 1.234.
 _FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE][-+]?\d+)?")
@@ -72,7 +74,7 @@ def separator_of(text: str) -> str:
 
 
 def _headless(lines: list[str]) -> bool:
-    return not any(character.isalpha() for character in lines[0])
+    return not any(character.isalpha() for line in lines[:1] for character in line)
 
 
 class _Parsed(NamedTuple):
@@ -117,10 +119,9 @@ class DelimitedText:
         number_types = dict.fromkeys(fractions - set(as_text), pa.float64())
         attempts = [text_types | number_types, text_types] if number_types else [text_types]
         size = max(_BLOCK_LENGTH, len(self.names) * 2**11)
-        first = self._first_block + read_block(self._text, size)
         ahead: deque[tuple[str, Future[_Parsed | None]]] = deque()
         with ThreadPoolExecutor(_BLOCKS_AHEAD) as threads:
-            for block in itertools.chain([first], iter(lambda: read_block(self._text, size), "")):
+            for block in self._blocks(size):
                 parses = map(partial(self._parse_quickly, block), attempts)
                 ahead.append((block, threads.submit(next, filter(None, parses), None)))
                 # A quoted cell may run past its block, and then the text after it must still be unread.
@@ -128,6 +129,19 @@ class DelimitedText:
                     yield self._table_of(*ahead.popleft())
             while ahead:
                 yield self._table_of(*ahead.popleft())
+
+    def _blocks(self, size: int) -> Iterator[str]:
+        """At least one. A block that seems to end inside a quoted cell takes a few more lines."""
+        block = self._first_block + read_block(self._text, size)
+        while True:
+            if '"' in block and block.count('"') % 2:
+                for line in itertools.islice(lines_of(self._text), _LINES_IN_CELL):
+                    block += line
+                    if line.count('"') % 2:
+                        break
+            yield block
+            if not (block := read_block(self._text, size)):
+                return
 
     def _table_of(self, block: str, attempt: Future[_Parsed | None]) -> pa.Table:
         if (parsed := attempt.result()) is None:
@@ -137,22 +151,24 @@ class DelimitedText:
 
     def _parse_quickly(self, block: str, types: dict[str, pa.DataType]) -> _Parsed | None:
         # In Arrow's own memory: a reader thread that frees Python's while the interpreter exits aborts it.
-        data = pa.scalar(block, pa.large_string()).as_buffer()
+        text = pa.scalar(block, pa.large_string())
+        quoted = '"' in block
+        regular = quoted and pc.match_substring_regex(text, _regular_rows(self.separator)).as_py()
         try:
             table = pyarrow.csv.read_csv(
-                data,
+                text.as_buffer(),
                 pyarrow.csv.ReadOptions(column_names=self.names, block_size=max(2**20, len(types) * 2**10)),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=regular),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if '"' in block and any(map(_has_odd_quotes, table.itercolumns())):
+        if quoted and not regular and any(map(_has_odd_quotes, table.itercolumns())):
             return None
         # As floats, a row of NA cannot be told from an empty row.
         if pa.float64() in types.values() and blank_rows(table).any():
             return None
-        return _Parsed(table, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))))
+        return _Parsed(table, int(np.count_nonzero(np.frombuffer(text.as_buffer(), np.uint8) == ord("\n"))))
 
     def _parse_carefully(self, block: str) -> pa.Table:
         width = len(self.names)
@@ -219,6 +235,13 @@ def _are_fractions(cells: Row) -> bool:
         cell in _NULLS or cell.lstrip("-").replace(".", "", 1).isdigit() or _FRACTION.fullmatch(cell)
         for cell in cells[:8]
     )
+
+
+def _regular_rows(separator: str) -> str:
+    """The pattern of text in which quotation marks enclose whole cells, so that all parsers read it alike."""
+    ends = rf"\n\x{{{ord(separator):x}}}"
+    cell = rf'(?:(?:"[^"]*")+|[^"{ends}]*)'
+    return rf"^{cell}(?:[{ends}]{cell})*$"
 
 
 def _has_odd_quotes(column: pa.ChunkedArray) -> bool:

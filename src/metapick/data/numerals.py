@@ -12,10 +12,10 @@ import pandas as pd
 
 from metapick.data.values import fold, is_missing, is_null
 
-_CURRENCY = r"(?:[$€£¥₹₩₽]|R\$|US\$|USD|EUR|GBP|CHF)"
+CURRENCY = r"(?:[$€£¥₹₩₽]|R\$|US\$|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+]?) ?(?:{_CURRENCY} ?)?(?P<inner>-?)(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
-    rf"(?:[eE](?P<power>[-+]?\d{{1,4}}))? ?(?:(?P<percent>%)|{_CURRENCY})?(?P<after>-?)(?(open)\))",
+    rf"(?P<open>\()?(?P<sign>[-+]?) ?(?:{CURRENCY} ?)?(?P<inner>-?)(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
+    rf"(?:[eE](?P<power>[-+]?\d{{1,4}}))? ?(?:(?P<percent>%)|{CURRENCY})?(?P<after>-?)(?(open)\))",
     re.ASCII,
 )
 _DIGITS = {

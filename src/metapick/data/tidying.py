@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metapick.data.casting import cast_dates, cast_numbers, has_padding, trimmed
+from metapick.data.casting import cast_dates, cast_numbers, has_padding, split_moments, trimmed
 from metapick.data.cells import Cells, kind_of, missing_labels, notation_of, sample_of_distinct, spellings_of
 from metapick.data.columns import Column, DateColumn, NumberColumn
 from metapick.data.identifiers import labels_identify
@@ -28,6 +28,7 @@ class _Unsettled:
     cells: Cells
     kind: str
     shown: Notation
+    seconds_into_day: np.ndarray | float = 0.0  # Of dates whose cells hold only the day
 
 
 class Tidier:
@@ -96,9 +97,10 @@ class Tidier:
         return numbers
 
     def _unusual(self, name: str, column: pa.ChunkedArray, fitted: Column | None) -> Any:
-        if fitted is None and sample_of_distinct(column):
+        moments = None if isinstance(fitted, NumberColumn) else split_moments(column)
+        if not moments and fitted is None and sample_of_distinct(column):
             return trimmed(column)
-        cells = Cells.of(column)
+        cells, seconds_into_day = moments or (Cells.of(column), 0.0)
         kind = kind_of(cells) if fitted is None else fitted.kind
         if kind == "empty":
             return pa.nulls(len(column), pa.float64())
@@ -107,7 +109,7 @@ class Tidier:
         shown = notation_of(cells, kind)
         self._marks.update(shown.decimal or "")
         self._orders.update(() if shown.dayfirst is None else (shown.dayfirst,))
-        return _Unsettled(cells, kind, shown)
+        return _Unsettled(cells, kind, shown, seconds_into_day)
 
     def _settle(self, name: str, draft: _Unsettled) -> pa.Array:
         cells, notation = draft.cells, self._asked.over(draft.shown).over(self.notation)
@@ -116,7 +118,7 @@ class Tidier:
             own = fitted.dayfirst if isinstance(fitted, DateColumn) else None
             dayfirst = notation.over(Notation(None, own)).over(self._at_fit).dayfirst
             seconds = cells.parse(DateColumn(name, [], dayfirst).read, "a date", name, self._rows)
-            micros = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64)
+            micros = np.round((np.nan_to_num(seconds) + draft.seconds_into_day) * 1e6).astype(np.int64)
             return pa.array(micros, pa.timestamp("us"), mask=np.isnan(seconds))
         decimal = self._decimal_for(cells, self._asked.over(draft.shown))
         if draft.kind == "mostly number":
