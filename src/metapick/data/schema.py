@@ -18,7 +18,7 @@ from metapick.data.threads import map_by_size
 from metapick.errors import InputError, listing
 
 # Up to this many cells, a loop in Python is quicker than taking a frame's columns apart.
-_FEW_ROWS, _FEW_CELLS = 16, 2_000
+_FEW_ROWS, _FEW_CELLS, _CELLS_PER_OTHER_COLUMN = 16, 2_000, 200
 _LONG_ROWS = 50_000
 _BATCH_ROWS = 2**17
 _BLOCK_CELLS = 2**16
@@ -91,13 +91,14 @@ class Schema:
         table = as_table(X)
         if isinstance(table, np.ndarray):
             places = self._by_position(table.shape[1])
-            if table.dtype.kind in "biuf" and self._all_numbers:
+            if table.dtype.kind in "biuf" and not self._other_columns:
                 numbers = table if len(places) == table.shape[1] else table[:, places]
                 return _assemble(len(numbers), len(places), lambda rows: [numbers[rows]])
             table = as_frame(table)
         else:
             places = self.locate(table.columns.tolist())
-        if len(table) <= _FEW_ROWS and table.size <= _FEW_CELLS:
+        few_cells = _FEW_CELLS + _CELLS_PER_OTHER_COLUMN * self._other_columns
+        if len(table) <= _FEW_ROWS and table.size <= few_cells:
             return self._encode_rows(table.to_numpy(object)[:, places].tolist())
         return self._encode_frame(table, places)
 
@@ -118,8 +119,9 @@ class Schema:
         return [at for at, column in enumerate(self.columns) if column.kind != "identifier"]
 
     @cached_property
-    def _all_numbers(self) -> bool:
-        return all(isinstance(column, NumberColumn) for column in self.used)
+    def _other_columns(self) -> int:
+        """How many hold something other than numbers."""
+        return sum(not isinstance(column, NumberColumn) for column in self.used)
 
     def locate(self, labels: list[Any]) -> list[int]:
         """Where each used column stands among `labels`."""
