@@ -127,10 +127,7 @@ def fit(
         raise InputError("--split and --cv exclude each other. Use one of them.")
     if not (shipped or knowledge):
         raise InputError("--no-shipped needs a knowledge base of your own: name it with --knowledge.")
-    out = out or Path(table_name(file) + ".metapick")
-    check_output(out, file)
-    if out.is_file() and out.stat().st_size and out.suffix != ".metapick" and not is_ours(out):
-        raise InputError(f"{out} exists and is not a model, so it is not overwritten. Choose another --out.")
+    out = _model_path(out, file)
 
     from metapick.data.files import read_table
     from metapick.data.frames import find_column
@@ -198,20 +195,33 @@ def fit(
     seconds = time.monotonic() - _PROCESS_START
     if not journal:
         trials.delete()
-    page = Path(f"{out}.html")
-    page.unlink(missing_ok=True)  # It would describe the earlier model
-    written = str(page) if report and out.is_file() else None
-    if written:
-        from metapick.report import write_report
-
-        write_report(model, page)
+    page = _replace_page(model, out, report)
     if as_json:
-        facts = {"model": str(out), "report": written, "rows": len(X), "seconds": seconds}
+        facts = {"model": str(out), "report": page, "rows": len(X), "seconds": seconds}
         return print_json(facts | search_summary(model))
     for remark in model.cautions_ + model.notes_:
         say(remark)
     print_leaderboard(model, top)
-    return say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if written else ""))
+    return say(f"Saved {out} after {seconds:.1f} s." + (f" Its report is {page}." if page else ""))
+
+
+def _model_path(given: Path | None, file: Path) -> Path:
+    out = given or Path(table_name(file) + ".metapick")
+    check_output(out, file)
+    if out.is_file() and out.stat().st_size and out.suffix != ".metapick" and not is_ours(out):
+        raise InputError(f"{out} exists and is not a model, so it is not overwritten. Choose another --out.")
+    return out
+
+
+def _replace_page(model: Any, out: Path, wanted: bool) -> str | None:
+    page = Path(f"{out}.html")
+    page.unlink(missing_ok=True)  # It would describe the earlier model
+    if not (wanted and out.is_file()):
+        return None
+    from metapick.report import write_report
+
+    write_report(model, page)
+    return str(page)
 
 
 def _check_target(X: "pd.DataFrame", y: "pd.Series", target: Any, kept: list[Any]) -> None:
