@@ -1,10 +1,12 @@
 """One worker process, which can be stopped at any moment and never outlives its parent."""
 
 import contextlib
+import ctypes
 import gc
 import math
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
@@ -21,6 +23,7 @@ from threadpoolctl import threadpool_limits
 POLL_SECONDS = 0.1
 _STARTING = threading.Lock()
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
+_GLIBC_LIMITS = {-1: 2**26, -3: 2**25}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, as high as glibc itself goes
 
 
 @dataclass
@@ -51,6 +54,13 @@ def memory_of(process: psutil.Process) -> int:
     return 0
 
 
+def _reuse_freed_memory() -> None:
+    """Dask has glibc hand back freed memory at once, which halves the speed of fits that make many arrays."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        for setting, size in _GLIBC_LIMITS.items():
+            ctypes.CDLL(None).mallopt(setting, size)
+
+
 def _serve(connection: Any, run: Any, parent: int) -> None:
     """`run` is the function, or the name of its module if the function follows once that is imported."""
     global _STARTING
@@ -58,6 +68,7 @@ def _serve(connection: Any, run: Any, parent: int) -> None:
     gc.freeze()  # Collecting the parent's objects would copy the pages that hold them
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all of the group; the parent deals with it
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    _reuse_freed_memory()
     # What learners print would mix with the command's JSON or its progress bar.
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
