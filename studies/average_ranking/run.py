@@ -37,7 +37,7 @@ class Dataset:
     levels: list[int]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, target: str) -> "Dataset":
+    def of(cls, table: pd.DataFrame, target: str) -> Dataset:
         columns, levels = [], []
         for _, column in table.drop(columns=target).items():
             if column.dtype.kind in "iuf":
@@ -49,7 +49,7 @@ class Dataset:
                 levels.append(max(len(categories), 1))
         return cls(np.column_stack(columns), pd.factorize(table[target], sort=True)[0], levels)
 
-    def on_rows(self, rows: np.ndarray) -> "Dataset":
+    def on_rows(self, rows: np.ndarray) -> Dataset:
         return Dataset(self.X[rows], self.y[rows], self.levels)
 
 

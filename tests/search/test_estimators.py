@@ -187,7 +187,7 @@ def test_a_saved_model_moves_to_a_new_process(classifier, tmp_path):
 def test_a_users_pipeline_gets_the_table_itself_goes_first_and_loads_only_when_trusted(tmp_path):
     columns = make_column_transformer((OneHotEncoder(), ["colour"]), ("passthrough", ["size"]))
     extras = {
-        "mine": make_pipeline(columns, LogisticRegression(C=100)),
+        "mine": make_pipeline(columns, LogisticRegression(alpha=0.01)),
         "stump": Workflow("tree", {"depth": 1}),
     }
     model = AutoClassifier(**QUICK, extra_workflows=extras, ensemble=False).fit(X, bought)

@@ -52,7 +52,7 @@ def test_a_trial_that_the_metric_cannot_score_fails_alone():
 
 def test_class_weights_name_the_users_labels():
     y = np.where(bought == "yes", 2, 1)
-    plain, weighted = (LogisticRegression(C=0.01, class_weight=weights) for weights in (None, {1: 20}))
+    plain, weighted = (LogisticRegression(alpha=100, class_weight=weights) for weights in (None, {1: 20}))
     shares = [np.mean(alone(each).fit(X, y).predict(X) == 1) for each in (plain, weighted)]
     assert shares[1] > shares[0] + 0.05
 
@@ -101,7 +101,6 @@ def test_predicting_from_several_threads_leaves_the_thread_limits_as_they_were()
 
 def test_a_pipeline_that_uses_polars_runs_after_polars_has_run_here():
     polars = pytest.importorskip("polars")
-    pytest.importorskip("sklearn", "1.8")  # The oldest allowed cannot join the output of today's polars
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
     polars.from_pandas(X).select(polars.all().sum())
     steps = ColumnTransformer([(name, StandardScaler(), [name]) for name in X]).set_output(transform="polars")

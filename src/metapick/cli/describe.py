@@ -102,7 +102,7 @@ def _of_table(
     groups: list[str],
     dependent: bool,
     bins: int,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`apart` is the target, and then the columns to ignore."""
     import pandas as pd
 
@@ -127,7 +127,7 @@ def _of_table(
     return pd.DataFrame([found.values], columns=list(found.names))
 
 
-def _of_blocks(request: "Request", file: Path) -> "pd.DataFrame":
+def _of_blocks(request: Request, file: Path) -> pd.DataFrame:
     from metapick.cli.stream_file import backtest_file
     from metapick.cli.stream_request import note_failures
 

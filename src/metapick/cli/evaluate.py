@@ -116,7 +116,7 @@ def evaluate(
         _print_summary(summary, evaluation)
 
 
-def _summary(evaluation: "Evaluation", tests: list[int]) -> dict[str, dict[str, Any]]:
+def _summary(evaluation: Evaluation, tests: list[int]) -> dict[str, dict[str, Any]]:
     import numpy as np
 
     from metapick.ranking.comparison import duel, friedman_p, mean_ranks
@@ -138,7 +138,7 @@ def _summary(evaluation: "Evaluation", tests: list[int]) -> dict[str, dict[str, 
     }
 
 
-def _print_summary(summary: dict[str, dict[str, Any]], evaluation: "Evaluation") -> None:
+def _print_summary(summary: dict[str, dict[str, Any]], evaluation: Evaluation) -> None:
     interval, names = evaluation.interval, list(summary)
     say(
         f"Loss in percentage points on {len(evaluation.datasets)} datasets, from {interval.t_min:.4g} s to "

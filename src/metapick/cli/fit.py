@@ -224,7 +224,7 @@ def _replace_page(model: Any, out: Path, wanted: bool) -> str | None:
     return str(page)
 
 
-def _check_target(X: "pd.DataFrame", y: "pd.Series", target: Any, kept: list[Any]) -> None:
+def _check_target(X: pd.DataFrame, y: pd.Series, target: Any, kept: list[Any]) -> None:
     if target.n_classes == 1:
         raise InputError(f"Every row has {target.classes[0]!r} in {y.name!r}, so there is nothing to learn.")
     if target.guessed:
@@ -233,7 +233,7 @@ def _check_target(X: "pd.DataFrame", y: "pd.Series", target: Any, kept: list[Any
     refuse_copies(X, y, target, kept)
 
 
-def _given_splits(fold_of: "pd.Series") -> list[Any]:
+def _given_splits(fold_of: pd.Series) -> list[Any]:
     from metapick.data.values import as_label
 
     marks = fold_of.map(as_label).astype(str).str.lower().to_numpy()

@@ -46,7 +46,7 @@ def is_ours(path: Path) -> bool:
     return path.is_file() and zipfile.is_zipfile(path) and zipfile.Path(path, "header.json").exists()
 
 
-def refuse_copies(X: "pd.DataFrame", y: "pd.Series", target: Any, kept: Sequence[Any]) -> None:
+def refuse_copies(X: pd.DataFrame, y: pd.Series, target: Any, kept: Sequence[Any]) -> None:
     from metapick.data.frames import find_column
     from metapick.data.leaks import copies_of_target
     from metapick.data.schema import Schema

@@ -49,7 +49,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     aligns = ["<" if any(isinstance(row[at], str) for row in values) else ">" for at in range(len(header))]
     for line in lines:
-        print("  ".join(map("{:{}{}}".format, line, aligns, widths)).rstrip())
+        print("  ".join(map("{:{}{}}".format, line, aligns, widths, strict=True)).rstrip())
 
 
 def _cell(value: Any) -> str:

@@ -20,7 +20,7 @@ _CHECKED_ROWS = 1_000_000  # For far rows; each is kept until the notice, and a 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `metapick fit` saved.")]
 
 
-def _respond(model: Any, frame: "pd.DataFrame", file: Path) -> Any:
+def _respond(model: Any, frame: pd.DataFrame, file: Path) -> Any:
     try:
         return model.respond(frame)
     except InputError as error:
@@ -84,11 +84,11 @@ def predict(
             if explain:
                 columns.update(contributions(model, frame).add_prefix("contribution_").items())
             if rows < _CHECKED_ROWS:
-                far.append(far_rows(model, frame).eval(f"row = row + {rows}"))
+                far.append(far_rows(model, frame).assign(row=pd.col("row") + rows))
                 checked = rows + len(frame)
             ids = ids.rename(columns=lambda name: name.removeprefix(AS_WRITTEN))
             rows += len(frame)
-            yield ids.join(pd.DataFrame(columns, frame.index), lsuffix="_given")
+            yield ids.join(pd.DataFrame(columns, frame.index), suffixes=("_given", ""))
         if notice := far_notice(pd.concat(far), checked):
             note(notice)
 

@@ -32,7 +32,7 @@ PORTFOLIOS_HELP = "Of the catalogue: defaults, always-cfs, defaults+cfs, setting
 def parse_power(text: str) -> float:
     try:
         return float(Fraction(text))
-    except (ValueError, ZeroDivisionError, OverflowError):
+    except ValueError, ZeroDivisionError, OverflowError:
         raise InputError(f"--power takes a number or a fraction such as 1/64, not {text!r}.") from None
 
 
@@ -43,7 +43,7 @@ def read_results(
     metric: str | None,
     lower_is_better: bool,
     features: Path | None = None,
-) -> "Results":
+) -> Results:
     from metapick.data.files import read_table
     from metapick.data.target import TASKS
     from metapick.ranking.table import results_of

@@ -34,7 +34,7 @@ def load_model(path: Path, trusted: bool) -> Any:
     return estimator
 
 
-def labelled_rows(frame: "pd.DataFrame", target: Any, file: Path) -> "pd.DataFrame":
+def labelled_rows(frame: pd.DataFrame, target: Any, file: Path) -> pd.DataFrame:
     from metapick.data.target import unlabelled
 
     missing = unlabelled(frame[target])

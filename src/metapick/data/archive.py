@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -25,8 +25,6 @@ import pyarrow as pa
 from metapick import __version__
 from metapick.data.atomic import PathLike, atomic_write
 from metapick.errors import InputError
-
-T = TypeVar("T")
 
 _ARRAYS = "arrays.zst"
 _LIBRARIES = ("numpy", "pandas", "sklearn", "lightgbm", "catboost")
@@ -44,7 +42,7 @@ _AS_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
 }
 
 
-def stored(name: str) -> Callable[[type[T]], type[T]]:
+def stored[T](name: str) -> Callable[[type[T]], type[T]]:
     """Let archives hold a dataclass under `name`. The name and the `init` fields are part of the format."""
 
     def register(cls: type[T]) -> type[T]:

@@ -24,7 +24,7 @@ class Batch:
     notation: Notation = field(default_factory=Notation)
 
     @classmethod
-    def of(cls, X: Any) -> "Batch":
+    def of(cls, X: Any) -> Batch:
         if isinstance(X, Batch):
             return X
         table = as_table(X)
@@ -44,13 +44,13 @@ class Batch:
         return cls(names, arrays, len(table), frozenset(declared), Notation.of(table))
 
     @classmethod
-    def of_row(cls, row: Mapping[Any, Any]) -> "Batch":
+    def of_row(cls, row: Mapping[Any, Any]) -> Batch:
         if not isinstance(row, Mapping):
             raise InputError(f"A row must be a dict from column name to value, not a {type(row).__name__}.")
         cells = np.fromiter(row.values(), object, len(row))
         return cls([str(name) for name in row], list(cells[:, None]), 1)
 
-    def without(self, name: str) -> tuple["Batch", np.ndarray]:
+    def without(self, name: str) -> tuple[Batch, np.ndarray]:
         """The other columns, and this one."""
         names, arrays = list(self.names or []), list(self.arrays)
         (at,) = find_positions(names, [name], "X")
@@ -58,6 +58,6 @@ class Batch:
         values = arrays.pop(at)
         return replace(self, names=names, arrays=arrays), values
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Batch":
+    def __getitem__(self, rows: slice | np.ndarray) -> Batch:
         size = len(range(self.size)[rows] if isinstance(rows, slice) else rows)
         return Batch(self.names, [array[rows] for array in self.arrays], size, self.declared, self.notation)

@@ -36,13 +36,13 @@ class Cells:
     codes: np.ndarray
 
     @classmethod
-    def of(cls, column: Any) -> "Cells":
+    def of(cls, column: Any) -> Cells:
         if isinstance(column, pa.ChunkedArray):
             encoded = column.dictionary_encode().combine_chunks()
             return cls(encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy())
         try:
             codes, values = pd.factorize(column)
-        except (TypeError, NotImplementedError):  # lists or dicts in the cells
+        except TypeError, NotImplementedError:  # lists or dicts in the cells
             return cls.of(pd.Series(column, dtype=object).map(_hashable))
         # As Python values, float32 would gain digits and nanosecond dates would become integers.
         as_numpy = isinstance(values.dtype, np.dtype) and values.dtype.kind in "fmM"

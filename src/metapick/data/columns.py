@@ -134,7 +134,7 @@ class DateColumn(Column):
     expected = "a date"
 
     @classmethod
-    def fit(cls, name: str, column: pd.Series, notation: Notation) -> "DateColumn":
+    def fit(cls, name: str, column: pd.Series, notation: Notation) -> DateColumn:
         parts = {"time"}
         # In a long column, a sample mostly shows what varies; only the other parts need every row.
         for rows in (column.iloc[:: len(column) // 1000 + 1], column):
@@ -208,7 +208,7 @@ class TextColumn(Column):
     kind = "text"
 
     @classmethod
-    def fit(cls, name: str, texts: list[str], rows: int) -> "TextColumn":
+    def fit(cls, name: str, texts: list[str], rows: int) -> TextColumn:
         sample = sorted(texts)[:: len(texts) // _MOST_TEXTS + 1]
         counts = Counter(word for text in sample for word in set(_words(text)))
         # The words that split the texts most evenly can say the most.

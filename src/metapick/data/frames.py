@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,6 @@ import pyarrow as pa
 from metapick.data.limits import MAX_DENSE_CELLS
 from metapick.data.values import fold
 from metapick.errors import InputError, listing
-
-Label = TypeVar("Label")
 
 _CHUNK_BYTES = 2**29
 
@@ -108,7 +106,7 @@ def _matrix(array: np.ndarray) -> pd.DataFrame | np.ndarray:
     return np.asarray(array)
 
 
-def find_column(columns: Iterable[Label], name: object, source: object = "the table") -> Label:
+def find_column[Label](columns: Iterable[Label], name: object, source: object = "the table") -> Label:
     """Return the column called `name`: exactly, or else ignoring letter case and stray spaces."""
     labels = list(columns)
     return labels[find_positions(labels, [str(name)], source)[0]]

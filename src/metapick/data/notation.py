@@ -20,14 +20,14 @@ class Notation:
     dayfirst: bool | None = None
 
     @classmethod
-    def of(cls, data: Any) -> "Notation":
+    def of(cls, data: Any) -> Notation:
         """The notation of the file that a frame or one of its columns was read from."""
         return cls(**getattr(data, "attrs", {}).get("metapick_notation", {}))
 
     def attach_to(self, frame: pd.DataFrame) -> None:
         frame.attrs["metapick_notation"] = {"decimal": self.decimal, "dayfirst": self.dayfirst}
 
-    def over(self, other: "Notation") -> "Notation":
+    def over(self, other: Notation) -> Notation:
         """This notation, with its gaps filled from `other`."""
         dayfirst = other.dayfirst if self.dayfirst is None else self.dayfirst
         return Notation(self.decimal or other.decimal, dayfirst)

@@ -39,7 +39,7 @@ class Schema:
     notation: Notation = field(default_factory=Notation)
 
     @classmethod
-    def infer(cls, X: Any, keep: Iterable[object] = ()) -> "Schema":
+    def infer(cls, X: Any, keep: Iterable[object] = ()) -> Schema:
         """Decide each column's kind. Those named in `keep` are used even if they look like identifiers."""
         frame = as_frame(X)
         for count, what in zip(frame.shape, ("sample", "feature"), strict=True):

@@ -35,7 +35,7 @@ class Target:
     guessed: bool = False
 
     @classmethod
-    def infer(cls, y: Any, task: str | None = None, positive: Any = None) -> "Target":
+    def infer(cls, y: Any, task: str | None = None, positive: Any = None) -> Target:
         """Find the classes of `y`, and guess the task unless it is given."""
         if task is not None and task not in TASKS:
             raise InputError(f"The task must be 'classification' or 'regression', not {task!r}.")

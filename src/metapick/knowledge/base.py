@@ -24,7 +24,7 @@ class Knowledge:
     datasets: pd.DataFrame
 
     @classmethod
-    def load(cls, folder: PathLike | None = None) -> "Knowledge":
+    def load(cls, folder: PathLike | None = None) -> Knowledge:
         """Open a knowledge base, or with no folder the one that metapick ships."""
         tables = {}
         for name in _TABLES:
@@ -41,14 +41,14 @@ class Knowledge:
         return cls(**tables)
 
     @classmethod
-    def resolve(cls, given: "Knowledge | PathLike | None") -> "Knowledge":
+    def resolve(cls, given: Knowledge | PathLike | None) -> Knowledge:
         """A knowledge base as it is; a folder's beside the shipped one, as a few tables alone advise poorly."""
         if isinstance(given, Knowledge):
             return given
         return cls.load() if given is None else cls.load().joined(cls.load(given))
 
     @classmethod
-    def extend(cls, folder: PathLike, addition: "Knowledge") -> None:
+    def extend(cls, folder: PathLike, addition: Knowledge) -> None:
         """Add to the base in `folder`, or begin one. Other processes may be doing the same."""
         from filelock import FileLock
 
@@ -69,7 +69,7 @@ class Knowledge:
             with atomic_write(Path(folder) / f"{name}.parquet") as file:
                 table.to_parquet(file, compression="zstd", index=False)
 
-    def joined(self, other: "Knowledge") -> "Knowledge":
+    def joined(self, other: Knowledge) -> Knowledge:
         """Both together. Where both know a dataset, `other` wins whole: scores compare only on one split."""
         pairs = (self.results, other.results), (self.datasets, other.datasets)
         names = other.datasets["dataset"]
@@ -77,7 +77,7 @@ class Knowledge:
             *(pd.concat([old[~old["dataset"].isin(names)], new], ignore_index=True) for old, new in pairs)
         )
 
-    def without(self, families: list[str]) -> "Knowledge":
+    def without(self, families: list[str]) -> Knowledge:
         """What is left when these families are held out, as a fair test on one of their tables needs."""
         return Knowledge(*(table[~table["family"].isin(families)] for table in (self.results, self.datasets)))
 

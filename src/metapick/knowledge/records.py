@@ -23,7 +23,7 @@ class Findings:
     rows: list[tuple[str, str, float, float, str]] = field(default_factory=list)
 
     @classmethod
-    def about(cls, problem: Problem) -> "Findings":
+    def about(cls, problem: Problem) -> Findings:
         shape, truth, task = problem.shape, problem.truth, problem.target.task
         losses = [metric for metric in METRICS[task].values() if metric.lower_is_better]
         facts = {

@@ -22,7 +22,7 @@ class LightGBMModel(Caching):
     classifies: bool
 
     @classmethod
-    def of(cls, booster: Any) -> "LightGBMModel":
+    def of(cls, booster: Any) -> LightGBMModel:
         text = booster.model_to_string().encode()
         return cls(text, any(b"\nobjective=" + kind in text[:500] for kind in (b"binary", b"multiclass")))
 

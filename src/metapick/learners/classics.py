@@ -76,7 +76,7 @@ def gaussian_bayes(_shape: Shape, _settings: Settings) -> Any:
 
 
 def logistic(_shape: Shape, settings: Settings) -> Any:
-    return linear_model.LogisticRegression(C=settings["C"], max_iter=200)
+    return linear_model.LogisticRegression(alpha=1 / settings["C"], max_iter=200)
 
 
 def ridge(_shape: Shape, settings: Settings) -> Any:

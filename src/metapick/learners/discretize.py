@@ -71,9 +71,9 @@ class Discretizer:
 def _pays(whole: list[int], left: list[int], n_candidates: int) -> bool:
     """Whether a cut saves more bits than it takes to name it, among the candidates, and its classes."""
     saved, price = 0.0, math.log2(n_candidates) + math.log2(3 ** (len(whole) - whole.count(0)) - 2)
-    for sign, counts in ((1, whole), (-1, left), (-1, list(map(sub, whole, left)))):
+    for sign, counts in ((1, whole), (-1, left), (-1, list(map(sub, whole, left, strict=True)))):
         size, present = sum(counts), [count for count in counts if count]
-        bits = size * math.log2(size) - sum(map(mul, present, map(math.log2, present)))
+        bits = size * math.log2(size) - sum(map(mul, present, map(math.log2, present), strict=True))
         saved += sign * bits
         price -= sign * len(present) * bits / size
     return saved > max(price, 0)

@@ -110,7 +110,7 @@ class PairwiseSVM(Caching):
     def _couple(self, rows: np.ndarray) -> np.ndarray:
         n_classes, ends = len(self.counts), np.cumsum(self.counts)
         similarities = self._similarities(rows.astype(float))
-        spans = map(slice, ends - self.counts, ends)
+        spans = map(slice, ends - self.counts, ends, strict=True)
         parts = np.stack([similarities[:, span] @ self.coefficients[:, span].T for span in spans], axis=1)
         first, second = np.triu_indices(n_classes, 1)
         margins = np.zeros((len(rows), n_classes, n_classes))

@@ -48,7 +48,7 @@ class PPRRegressor(ScaledRegressor):
             float(y.centre + y.unit * np.average(residual, weights=weights)),
         )
 
-    def _backfit(self, pursuit: "_Pursuit", terms: list["_Curve"], residual: np.ndarray) -> np.ndarray:
+    def _backfit(self, pursuit: _Pursuit, terms: list[_Curve], residual: np.ndarray) -> np.ndarray:
         """Refit each term in turn to what the others leave, and return the new residual."""
         self.n_iter_ = 1
         error = terms[-1].error

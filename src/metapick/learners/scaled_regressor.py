@@ -20,7 +20,7 @@ class Scaled(NamedTuple):
     unit: np.ndarray
 
     @classmethod
-    def of(cls, raw: np.ndarray, weights: np.ndarray) -> "Scaled":
+    def of(cls, raw: np.ndarray, weights: np.ndarray) -> Scaled:
         # Taking off a column's own value is exact under a large offset, and leaves a constant at 0.
         values = raw - raw[0]
         mean = weights @ values / weights.sum()

@@ -48,7 +48,10 @@ class RidgeSum:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         projections = self.directions @ (np.asarray(X, float) - self.centre).T
-        return sum(map(np.interp, projections, self.positions, self.heights), np.full(len(X), self.intercept))
+        return sum(
+            map(np.interp, projections, self.positions, self.heights, strict=True),
+            np.full(len(X), self.intercept),
+        )
 
 
 @stored("standardised")

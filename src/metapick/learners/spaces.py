@@ -126,7 +126,7 @@ def neighbour(workflow: Workflow, rng: np.random.Generator) -> Workflow:
     ladders = {key: ladder for key, ladder in SPACES[workflow.learner].items() if not ladder.buys_accuracy}
     keys, settings = rng.permutation(list(ladders))[: rng.integers(1, 4)].tolist(), workflow.all_settings
     return _changed(
-        workflow, {key: ladders[key].moved(settings[key], rng.choice([-2, -1, 1, 2])) for key in keys}
+        workflow, {key: ladders[key].moved(settings[key], int(rng.choice([-2, -1, 1, 2]))) for key in keys}
     )
 
 

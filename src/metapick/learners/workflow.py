@@ -44,7 +44,7 @@ class Workflow:
             )
 
     @classmethod
-    def parse(cls, name: str) -> "Workflow":
+    def parse(cls, name: str) -> Workflow:
         match = _NAME.fullmatch(name.replace(" ", ""))
         if not match:
             raise InputError(f"Cannot read the workflow {name!r}. Write it like 'cfs+forest(leaf=10)'.")
@@ -53,7 +53,7 @@ class Workflow:
         return cls(learner, {key: _literal(value) for key, _, value in pairs}, selector)
 
     @classmethod
-    def given(cls, label: str, what: Any) -> "Workflow":
+    def given(cls, label: str, what: Any) -> Workflow:
         """A user's addition: a workflow, its name, or a scikit-learn estimator."""
         if isinstance(what, str | Workflow):
             return replace(cls.parse(what) if isinstance(what, str) else what, label=label)
@@ -92,7 +92,7 @@ class Workflow:
             return not _is_for(self.estimator.value, is_classifier if task == "regression" else is_regressor)
         return task in self.traits.tasks and (task == "regression" or not self.takes_logs)
 
-    def with_settings(self, settings: Settings) -> "Workflow":
+    def with_settings(self, settings: Settings) -> Workflow:
         """The same workflow under the same name, with some settings fixed."""
         return replace(self, settings=self.settings | settings, label=self.name)
 
@@ -118,7 +118,7 @@ def _is_for(estimator: Any, test: Callable[[Any], bool]) -> bool:
 def _literal(text: str) -> Any:
     try:
         return literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 

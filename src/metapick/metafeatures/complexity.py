@@ -36,7 +36,7 @@ def complexity(sample: np.ndarray, nominal: np.ndarray, y: np.ndarray, n_classes
         return Complexity()
     target = _target_matrix(y, n_classes)
     total = float(np.sum(target**2))
-    bins = map(_bins, sample.T, np.sort(sample.T), nominal)
+    bins = map(_bins, sample.T, np.sort(sample.T), nominal, strict=True)
     single = np.array([1 - _binned_error(codes, target) / total for codes in bins]).clip(0, 1)
     design = _design(sample, nominal)
     linear, neighbour = _ridge_error(design, target) / total, _neighbour_error(design, target) / total

@@ -125,7 +125,7 @@ def _own_blocks(name: str, measure: Measure, window: Window) -> Iterator[Block]:
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             result = measure(window)
-    except (LookupError, ValueError, ArithmeticError):
+    except LookupError, ValueError, ArithmeticError:
         if len(window.train):
             raise
         return

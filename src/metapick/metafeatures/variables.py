@@ -27,7 +27,7 @@ class Variables:
         self.names, self.values, self.is_nominal = names, values, is_nominal
 
     @classmethod
-    def of_columns(cls, names: Sequence[str], rows: np.ndarray, is_nominal: np.ndarray) -> "Variables":
+    def of_columns(cls, names: Sequence[str], rows: np.ndarray, is_nominal: np.ndarray) -> Variables:
         rows = np.ascontiguousarray(rows, dtype=float)
         if rows.ndim != 2 or not rows.shape[1] == len(names) == len(is_nominal):
             raise InputError(
@@ -39,14 +39,14 @@ class Variables:
         return cls(tuple(names), values, is_nominal)
 
     @cached_property
-    def numeric(self) -> "Variables":
+    def numeric(self) -> Variables:
         return self._only(False)
 
     @cached_property
-    def nominal(self) -> "Variables":
+    def nominal(self) -> Variables:
         return self._only(True)
 
-    def _only(self, nominal: bool) -> "Variables":
+    def _only(self, nominal: bool) -> Variables:
         names, places, is_nominal = _of_kind(self.names, self.is_nominal.tobytes(), nominal)
         return Variables(names, self.values[places], is_nominal)
 

@@ -67,7 +67,7 @@ class Results:
             self._ranks[power] = (ranks - 0.5) * stretch + 0.5
         return self._ranks[power]
 
-    def on_datasets(self, rows: np.ndarray) -> "Results":
+    def on_datasets(self, rows: np.ndarray) -> Results:
         """Keep the datasets at these positions."""
         kept = rows.tolist()
         subset = replace(
@@ -82,7 +82,7 @@ class Results:
         subset._ranks.update({power: ranks[rows] for power, ranks in self._ranks.items()})
         return subset
 
-    def on_workflows(self, names: Sequence[str]) -> "Results":
+    def on_workflows(self, names: Sequence[str]) -> Results:
         """Keep these workflows, in this order. One that the table lacks has only missing results."""
         columns = pd.Index(self.workflows).get_indexer(pd.Index(names))
         absent = np.full((len(self.datasets), 1), np.nan)

@@ -21,7 +21,7 @@ _LEAST_LEAD = 0.1
 Event = tuple[int, str, str]
 
 
-def find_changes(result: "Backtest") -> pd.DataFrame:
+def find_changes(result: Backtest) -> pd.DataFrame:
     """A line per change: `at` (rows replayed before it), `row` (its position in X), `key`, `kind`, `what`.
 
     The kinds are "error", "level" (of a numeric target) and "leader". Each key's blocks are read apart.
@@ -44,7 +44,7 @@ def find_changes(result: "Backtest") -> pd.DataFrame:
     return frame.sort_values("at", kind="stable", ignore_index=True)
 
 
-def true_values(result: "Backtest", rows: np.ndarray) -> np.ndarray:
+def true_values(result: Backtest, rows: np.ndarray) -> np.ndarray:
     """The numbers or class codes of these scored rows."""
     return result.stream.router_.target.encode(result.labels[rows]) if len(rows) else np.zeros(0)
 

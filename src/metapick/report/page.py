@@ -30,7 +30,7 @@ class Fact:
 
 @dataclass
 class Chart:
-    figure: "Figure"
+    figure: Figure
     title: str
     caption: str
     kind: ClassVar[str] = "chart"

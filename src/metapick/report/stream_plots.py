@@ -19,7 +19,7 @@ _MOST_ROWS, _MOST_POINTS, _ROWS_PER_SHARE = 500, 160, 20
 _MOST_CLASSES = 3
 
 
-def plot_forecasts(result: "Backtest", last: int | None = None) -> Figure:
+def plot_forecasts(result: Backtest, last: int | None = None) -> Figure:
     """Forecasts against truth: all scored rows, as means of stretches if they are many, or the `last` of one key.
 
     For classes it draws the share of rows that had, and that were given, each of the commonest.
@@ -67,7 +67,7 @@ def plot_forecasts(result: "Backtest", last: int | None = None) -> Figure:
     return figure
 
 
-def plot_errors(result: "Backtest", changes: pd.DataFrame | None = None) -> Figure:
+def plot_errors(result: Backtest, changes: pd.DataFrame | None = None) -> Figure:
     """The error over time, beside the best fixed learner's. Lines mark the `changes` of `find_changes`."""
     classifies, (best, _) = result.stream.router_.target.n_classes, result.best_fixed
     figure, axes = new_plot(_X_LABEL, "Wrong answers" if classifies else "RMSE", WIDE, 2.7)
@@ -86,7 +86,7 @@ def plot_errors(result: "Backtest", changes: pd.DataFrame | None = None) -> Figu
     return figure
 
 
-def plot_weights(result: "Backtest") -> Figure:
+def plot_weights(result: Backtest) -> Figure:
     """Each learner's weight in the answers over time. The lightest are drawn as one."""
     figure, axes = new_plot(_X_LABEL, "Weight", WIDE, 3.0)
     weights = _over_time(result, result.weights)
@@ -111,7 +111,7 @@ def plot_meta_features(importance: pd.DataFrame, top: int = 10) -> Figure:
     return plot_bars(values[values > 0], "Accuracy lost when it is shuffled", ".2%")
 
 
-def _over_time(result: "Backtest", frame: pd.DataFrame) -> pd.DataFrame:
+def _over_time(result: Backtest, frame: pd.DataFrame) -> pd.DataFrame:
     """Means of the scored blocks' lines by their rows, over stretches of the replay, indexed by its middle."""
     scored = result.blocks["scored"].to_numpy()
     places = np.argsort(result.order)[frame.index[scored]]

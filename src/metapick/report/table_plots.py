@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_CLASSES, _MOST_POINTS, _ROWS_PER_BIN = 10, 1000, 30
 
 
-def plot_search(model: "AutoEstimator") -> Figure:
+def plot_search(model: AutoEstimator) -> Figure:
     """Each trial's score when it ended, and the best so far. Trials far behind the rest are off the scale."""
     figure, axes = new_plot("Seconds into the search", metric_words(model.metric_), WIDE, 2.9)
     board, lower = model.leaderboard_, model.estimate_.lower_is_better
@@ -50,7 +50,7 @@ def plot_importance(importances: pd.Series, top: int = 12) -> Figure:
     return plot_bars(shares.head(top), "Share of the measured effect on the answer", ".1%")
 
 
-def confusion(model: "AutoEstimator") -> pd.DataFrame:
+def confusion(model: AutoEstimator) -> pd.DataFrame:
     """The weight of the validation rows of each true class (lines) that were given each class (columns)."""
     _require(model, "classification")
     rows, target = model.validation_, model.model_.target
@@ -59,7 +59,7 @@ def confusion(model: "AutoEstimator") -> pd.DataFrame:
     return pd.DataFrame(counts, target.classes, target.classes)
 
 
-def plot_confusion(model: "AutoEstimator") -> Figure:
+def plot_confusion(model: AutoEstimator) -> Figure:
     """What each true class was taken for. Of many classes, only the commonest are drawn."""
     table = confusion(model)
     common = np.sort(np.argsort(-table.sum(axis=1).to_numpy(), kind="stable")[:MOST_CLASSES])
@@ -89,7 +89,7 @@ def plot_confusion(model: "AutoEstimator") -> Figure:
     return figure
 
 
-def calibration(model: "AutoEstimator") -> pd.DataFrame:
+def calibration(model: AutoEstimator) -> pd.DataFrame:
     """For bins of equally many rows: the mean probability `given`, the share `seen`, and its standard error.
 
     The probability is the positive class's or, among more than two, the likeliest class's.
@@ -110,7 +110,7 @@ def calibration(model: "AutoEstimator") -> pd.DataFrame:
     return pd.DataFrame({"given": said, "seen": seen, "error": error})
 
 
-def plot_calibration(model: "AutoEstimator") -> Figure:
+def plot_calibration(model: AutoEstimator) -> Figure:
     """The probability given against how often it came true, with the spread that chance alone would give."""
     bins = calibration(model)
     figure, axes = new_plot("Probability given", "Came true")
@@ -130,7 +130,7 @@ def plot_calibration(model: "AutoEstimator") -> Figure:
     return figure
 
 
-def plot_predictions(model: "AutoEstimator") -> Figure:
+def plot_predictions(model: AutoEstimator) -> Figure:
     """True against predicted values, for up to 1,000 validation rows."""
     _require(model, "regression")
     rows = model.validation_
@@ -143,7 +143,7 @@ def plot_predictions(model: "AutoEstimator") -> Figure:
     return figure
 
 
-def plot_residuals(model: "AutoEstimator") -> Figure:
+def plot_residuals(model: AutoEstimator) -> Figure:
     """The spread of the errors by the size of the prediction: their median, and the middle 50% and 90%."""
     _require(model, "regression")
     rows = model.validation_
@@ -170,7 +170,7 @@ def plot_residuals(model: "AutoEstimator") -> Figure:
     return figure
 
 
-def _require(model: "AutoEstimator", task: str) -> None:
+def _require(model: AutoEstimator, task: str) -> None:
     if model.model_.target.task != task:
         raise InputError(f"This plot is for {task}, but the model is for {model.model_.target.task}.")
     if not model.validation_.is_about(model.model_.target):

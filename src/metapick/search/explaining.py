@@ -38,7 +38,7 @@ class _Rows:
         self.owners = np.repeat(np.arange(len(self.widths)), self.widths)
 
     @classmethod
-    def of(cls, model: TableModel, X: Any, n_jobs: int | None, option: str) -> "_Rows":
+    def of(cls, model: TableModel, X: Any, n_jobs: int | None, option: str) -> _Rows:
         """The rows of X or, without it, the training rows that the model keeps."""
         if X is not None:
             table = (X if isinstance(X, np.ndarray) else as_frame(X)) if model.takes_table else None
@@ -53,11 +53,11 @@ class _Rows:
     def __len__(self) -> int:
         return len(self.features)
 
-    def take(self, rows: np.ndarray) -> "_Rows":
+    def take(self, rows: np.ndarray) -> _Rows:
         table = None if self.table is None else self.table.take(rows, axis=0)
         return replace(self, features=self.features[rows], table=table)
 
-    def few(self) -> "_Rows":
+    def few(self) -> _Rows:
         if not len(self):
             raise InputError("There are no rows to compare with.")
         size = np.clip(_MOST_ROW_CELLS // self.features.shape[1], _FEWEST_SWAPS, _MOST_ROWS)
@@ -68,13 +68,13 @@ class _Rows:
         answers = self.model.respond_to_features(self.features, self.table, self.n_jobs)
         return answers if answers.ndim == 2 else answers[:, None]
 
-    def differs(self, other: "_Rows") -> np.ndarray:
+    def differs(self, other: _Rows) -> np.ndarray:
         """For each pair of rows in line, the columns in which the model may tell them apart."""
         ours, theirs = self.features, other.features
         unequal = (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs)) | (self.table is not None)
         return np.logical_or.reduceat(unequal, np.cumsum(self.widths) - self.widths, axis=1)
 
-    def mixed(self, other: "_Rows", ours: np.ndarray) -> "_Rows":
+    def mixed(self, other: _Rows, ours: np.ndarray) -> _Rows:
         """Each row with its own value in the columns that `ours` marks, and elsewhere that of `other`."""
         features = np.where(ours[:, self.owners], self.features, other.features)
         if self.table is None:

@@ -20,7 +20,7 @@ class ErrorBands:
     quantiles: np.ndarray
 
     @classmethod
-    def of(cls, y: np.ndarray, predictions: np.ndarray) -> "ErrorBands":
+    def of(cls, y: np.ndarray, predictions: np.ndarray) -> ErrorBands:
         count = int(np.clip(len(y) // _ROWS_PER_BAND, 1, _MOST_BANDS))
         bands = np.array_split(np.argsort(predictions, kind="stable"), count)
         # Weibull's positions, k / (n + 1), are those of conformal prediction.

@@ -35,7 +35,7 @@ class Member:
     sample: Sample | None = None
 
     @classmethod
-    def of(cls, trial: Trial, weight: float) -> "Member":
+    def of(cls, trial: Trial, weight: float) -> Member:
         return cls(trial.workflow.with_settings(trial.tuned), weight, trial.power, trial.models, trial.sample)
 
 

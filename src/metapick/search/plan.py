@@ -56,7 +56,7 @@ class Plan:
         return self.varies and workflow.label is None and self.scope.admits(workflow)
 
     @classmethod
-    def of(cls, given: Any, task: str) -> "Plan":
+    def of(cls, given: Any, task: str) -> Plan:
         """The budget starts now."""
         now = time.monotonic()
         for name, (kind, what) in _LIMITS.items():

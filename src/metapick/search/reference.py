@@ -28,7 +28,7 @@ class Reference:
     closed: np.ndarray  # New categories are so rare that one is worth a notice
 
     @classmethod
-    def of(cls, features: np.ndarray, schema: Schema) -> "Reference":
+    def of(cls, features: np.ndarray, schema: Schema) -> Reference:
         sample = _spread_sample(features, min(_READ_ROWS, _READ_CELLS // features.shape[1]))
         columns = np.ascontiguousarray(sample.T)
         allowed = max(2, int(_ALARMS * len(sample)))

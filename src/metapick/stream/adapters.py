@@ -36,7 +36,7 @@ class Fitted:
     classes: np.ndarray | None
 
     @classmethod
-    def of(cls, estimator: Any, X: np.ndarray, y: np.ndarray, classifies: bool) -> "Fitted":
+    def of(cls, estimator: Any, X: np.ndarray, y: np.ndarray, classifies: bool) -> Fitted:
         classes = np.unique(y).astype(int) if classifies else None
         if classes is None:
             return cls(freeze(estimator.fit(X, y)), None)

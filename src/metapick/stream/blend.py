@@ -40,7 +40,7 @@ class Blend(Selector):
     surprises: int = 0
 
     @classmethod
-    def of(cls, model: MetaModel, learners: list[str], window: int) -> "Blend":
+    def of(cls, model: MetaModel, learners: list[str], window: int) -> Blend:
         decays = 0.5 ** (1 / np.maximum(_HALF_LIVES_IN_WINDOWS * window, 8))
         ridges = np.array([_LAST_LABEL_RIDGE if name == "last_label" else _RIDGE for name in [*learners, ""]])
         products = np.zeros((2, N_REACHES, len(ridges), len(ridges)))

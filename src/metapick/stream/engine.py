@@ -80,7 +80,7 @@ class Engine:
         )
         self.pool.learn(history, encoder, rows)
 
-    def what_if(self) -> "Engine":
+    def what_if(self) -> Engine:
         """A twin that forecasts without a trace. It shares the fitted models, which forecasts only read."""
         twin = copy.copy(self)
         twin.history, twin.pool, twin.metadata = (

@@ -17,7 +17,7 @@ class History:
     size: int = 0
 
     @classmethod
-    def empty(cls, n_learners: int, classifies: bool) -> "History":
+    def empty(cls, n_learners: int, classifies: bool) -> History:
         return cls(
             {
                 "X": np.zeros((0, 0)),
@@ -55,7 +55,7 @@ class History:
     def _find_labelled(self) -> None:
         self.labelled = np.flatnonzero(self.y == self.y)
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         return History({name: buffer.copy() for name, buffer in self.buffers.items()}, self.size)
 
     def append(self, X: np.ndarray, first_number: int) -> np.ndarray:

@@ -25,9 +25,9 @@ class Inputs:
     """Positions in the history, rising."""
     _series: dict[bool, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
     _steps: dict[bool, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
-    _others: dict[int, "Inputs"] = field(default_factory=dict, init=False)
+    _others: dict[int, Inputs] = field(default_factory=dict, init=False)
 
-    def newest(self, count: int) -> "Inputs":
+    def newest(self, count: int) -> Inputs:
         """The newest labelled rows."""
         count = min(count, len(self.history.labelled))
         if count not in self._others:
@@ -35,7 +35,7 @@ class Inputs:
         return self._others[count]
 
     @cached_property
-    def unlabelled(self) -> "Inputs":
+    def unlabelled(self) -> Inputs:
         """Every row after the newest labelled one, up to the last of these."""
         rows = np.arange(self.history.labelled[-1] + 1, self.rows[-1] + 1)
         return self if len(rows) == len(self.rows) else replace(self, rows=rows)

@@ -41,7 +41,7 @@ class Layout:
     label_floor: float
     """Added to labels before a logarithm; 0 if some are negative."""
 
-    def suits(self, other: "Layout") -> bool:
+    def suits(self, other: Layout) -> bool:
         """Whether what was learned under this layout can be kept, now that the rows suggest `other`."""
         if set(self.numeric) != set(other.numeric) or len(self.indicators) != len(other.indicators):
             return False

@@ -30,7 +30,7 @@ class LeastSquares:
     """The variance that is left, summed over the outputs."""
 
     @classmethod
-    def blank(cls, n_inputs: int, n_outputs: int, half_life: float, penalty: float) -> "LeastSquares":
+    def blank(cls, n_inputs: int, n_outputs: int, half_life: float, penalty: float) -> LeastSquares:
         size = n_inputs + n_outputs
         slopes, intercepts = np.zeros((n_inputs, n_outputs)), np.zeros(n_outputs)
         return cls(half_life, penalty, np.zeros(size), np.zeros((size, size)), slopes, intercepts)

@@ -86,7 +86,7 @@ class MetaData:
     _places: tuple[Any, Any] = field(default=(None, None), init=False)
 
     @classmethod
-    def of(cls, learners: list[str], wanted: Any, dependent: bool, bins: int, meta_window: int) -> "MetaData":
+    def of(cls, learners: list[str], wanted: Any, dependent: bool, bins: int, meta_window: int) -> MetaData:
         """`wanted` lists group names and functions of a window, or maps names to such functions."""
         groups: list[str] = []
         measures: dict[str, Callable[[Window], Any]] = {}

@@ -92,7 +92,7 @@ class Pool:
     last_errors: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, pool: Any, settings: Settings) -> "Pool":
+    def of(cls, pool: Any, settings: Settings) -> Pool:
         entries = _entries(pool, settings)
         if not entries:
             raise InputError("The pool is empty. Give at least one learner, or leave the default.")

@@ -29,7 +29,7 @@ def _autocorrelation(cells: np.ndarray, y: np.ndarray) -> np.ndarray:
     """On a grid that may have gaps, up to a third of its length."""
     counts = np.bincount(cells)
     centred = np.bincount(cells, y - y.mean()) / np.maximum(counts, 1)
-    spectra = np.abs(np.fft.rfft([centred, counts > 0], 2 * len(counts))) ** 2
+    spectra = np.abs(np.fft.rfft(np.stack([centred, counts > 0]), 2 * len(counts))) ** 2
     products, pairs = np.fft.irfft(spectra)[:, : len(counts) // 3 + 1]
     covariance = products / np.maximum(pairs, len(y) / 4)
     return covariance / (covariance[0] or 1.0)

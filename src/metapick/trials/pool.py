@@ -109,7 +109,7 @@ class WorkerPool(Pool):
     def _read(self, worker: Worker) -> Any:
         try:
             parcel = worker.connection.recv_bytes()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return Failure("crashed", f"Its process ended with code {self._drop(worker)}.")
         if not worker.ready:
             worker.resting_memory = memory_of(worker.watched)

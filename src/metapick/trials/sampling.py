@@ -20,7 +20,7 @@ class Sample:
     share: float
 
     @classmethod
-    def halved(cls, rows: int, columns: int, times: int) -> "Sample":
+    def halved(cls, rows: int, columns: int, times: int) -> Sample:
         """Sizes only halve, so that trials share encodings. A wide table gives up columns, a long one rows."""
         for _ in range(times):
             if columns > max(2 * _FEW_COLUMNS, rows / 4):

@@ -27,7 +27,7 @@ class TargetScale:
     factor: float = 1.0  # The way back from a mean of logarithms falls short of the mean by about this
 
     @classmethod
-    def of(cls, y: np.ndarray, log: bool) -> "TargetScale":
+    def of(cls, y: np.ndarray, log: bool) -> TargetScale:
         if not (log and y.any()):
             return cls(y.mean(), y.std() or 1.0)
         knee = 0.5 * np.median(np.abs(y[y != 0]))

@@ -39,7 +39,7 @@ class Trial:
     @classmethod
     def of(
         cls, problem: Problem, workflow: Workflow, results: list[FoldResult], sample: Sample | None
-    ) -> "Trial":
+    ) -> Trial:
         predictions, power = np.concatenate([result.predictions for result in results]), 1.0
         unflattered = None
         if any(result.unflattered is not None for result in results):
