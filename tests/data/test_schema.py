@@ -229,3 +229,13 @@ def test_euros_with_an_unclear_point_are_refused_until_a_cell_settles_it():
         Schema.infer(pd.DataFrame({"price": ["71.400 €", "55.800 €"]}))
     clear = pd.DataFrame({"price": ["71.400 €", "1.055.800 €"]})
     assert Schema.infer(clear).encode(clear)[:, 0].tolist() == [71_400, 1_055_800]
+
+
+@pytest.mark.parametrize("columns", [["shop", "size"], ["shop", "size", "town"]])
+def test_a_row_alone_keeps_a_code_that_a_float_would_round(columns):
+    shops = pd.Categorical([2**60 + 1, 2**60 + 2, 2**60 + 3] * 10)
+    table = pd.DataFrame({"shop": shops, "size": np.arange(30) / 7, "town": ["Ayr", "Ely"] * 15})[columns]
+    schema = Schema.infer(table)
+    alone = np.vstack([schema.encode(table[at : at + 1]) for at in range(3)])
+    assert_array_equal(alone, schema.encode(table)[:3])
+    assert sorted(alone[:, 0]) == [0, 1, 2]

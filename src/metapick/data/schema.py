@@ -99,7 +99,7 @@ class Schema:
             places = self.locate(table.columns.tolist())
         few_cells = _FEW_CELLS + _CELLS_PER_OTHER_COLUMN * self._other_columns
         if len(table) <= _FEW_ROWS and table.size <= few_cells:
-            return self._encode_rows(table.to_numpy(object)[:, places].tolist())
+            return self._encode_rows(self._as_objects(table)[:, places].tolist())
         return self._encode_frame(table, places)
 
     def encode_row(self, row: Mapping[Any, Any]) -> np.ndarray:
@@ -140,6 +140,12 @@ class Schema:
                 f"{listing(column.name for column in self.columns)}."
             )
         return self._places
+
+    def _as_objects(self, frame: pd.DataFrame) -> np.ndarray:
+        # With many categories, `iloc` is six times as quick. In any other type it may have rounded a code.
+        if len(frame) == 1 and self._other_columns and (row := frame.iloc[0]).dtype == object:
+            return row.to_numpy()[None]
+        return frame.to_numpy(object)
 
     def _encode_rows(self, rows: Sequence[Sequence[Any]]) -> np.ndarray:
         features: list[float] = []
