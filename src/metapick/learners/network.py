@@ -51,17 +51,20 @@ class Network(Caching):
 def _scores(layers: list[np.ndarray], values: np.ndarray) -> np.ndarray:
     """Sums have the precision of the layers, and all else that of the inputs."""
     for layer in layers[:-1]:
-        values = (values @ layer[:-1] + layer[-1]).astype(values.dtype, copy=False)
+        summed = values @ layer[:-1]
+        summed += layer[-1]
+        values = summed.astype(values.dtype, copy=False)
         values *= _gate(values)
     return values @ layers[-1][:-1] + layers[-1][-1]
 
 
 def _gate(values: np.ndarray) -> np.ndarray:
-    """The logistic function, through tanh, which cannot overflow. A value times its gate is SiLU."""
-    gate = np.tanh(0.5 * values)
+    """The logistic function, twice as fast as SciPy's. A value times its gate is SiLU."""
+    gate = -values
+    with np.errstate(over="ignore"):  # Infinity shuts the gate
+        np.exp(gate, out=gate)
     gate += 1
-    gate *= 0.5
-    return gate
+    return np.divide(1, gate, out=gate)
 
 
 def _ramps(X: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
