@@ -82,7 +82,9 @@ def raw_scores(X: np.ndarray, sweep: Sweep) -> np.ndarray:
                 places[row] = 0 if sweep.sizes[tree] else -1
             for number in range(sweep.sizes[tree]):
                 values, node = columns[sweep.features[split]], np.int32(number)
-                left, right, words = sweep.left[split], sweep.right[split], sweep.words[split]
+                # Rows move by a step that may be 0. A store under a condition is slow on AMD processors.
+                left, right = np.int32(sweep.left[split] - node), np.int32(sweep.right[split] - node)
+                words = sweep.words[split]
                 threshold, gap = sweep.thresholds[split], left if sweep.missing_goes_left[split] else right
                 if words:
                     for row in range(size):
@@ -90,13 +92,13 @@ def raw_scores(X: np.ndarray, sweep: Sweep) -> np.ndarray:
                         known = (value > -1) & (value < np.float32(32 * words))
                         code = np.uint32(np.int32(value if known else np.float32(0)))
                         marked = (sweep.bitsets[np.uint64(first_word + (code >> 5))] >> (code & 31)) & 1
-                        child = left if known & (marked > 0) else right
-                        places[row] = child if place == node else place
+                        step = left if known & (marked > 0) else right
+                        places[row] = place + (step if place == node else np.int32(0))
                 else:
                     for row in range(size):
                         value, place = values[row], places[row]
-                        child = left if value <= threshold else right if value > threshold else gap
-                        places[row] = child if place == node else place
+                        step = left if value <= threshold else right if value > threshold else gap
+                        places[row] = place + (step if place == node else np.int32(0))
                 split, first_word = split + 1, first_word + words
             sums = scores[tree % sweep.outputs, start : start + size]
             for row in range(size):
