@@ -40,7 +40,7 @@ def main():
     parser.add_argument("--again", nargs="+", choices=GROUPS, default=[], metavar="GROUP")
     parser.add_argument("--peers", help="the Python of the environment that benchmarks/install-peers made")
     given = parser.parse_args()
-    kept = dict(list(pd.read_csv(RESULTS).groupby("group"))) if RESULTS.exists() else {}
+    kept = dict(list(pd.read_csv(RESULTS, na_filter=False).groupby("group"))) if RESULTS.exists() else {}
     wanted = given.again or [name for name in GROUPS if name not in kept]
     if not given.peers and (needy := {"serving", "long", "wide"} & set(wanted)):
         parser.error(f"{', '.join(sorted(needy))} need --peers")
