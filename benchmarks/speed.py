@@ -3,7 +3,7 @@
     python benchmarks/speed.py DATA/tables --peers PEERS/bin/python   # measures what is missing
     python benchmarks/speed.py DATA/tables --again files              # measures one group anew
 
-All groups take about half an hour, and want a quiet machine.
+All groups take about 40 minutes, and want a quiet machine.
 """
 
 import argparse

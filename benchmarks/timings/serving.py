@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 from scipy.stats import gmean
 from table_systems import CORES, default_lightgbm, error_of, split, with_categories
 
@@ -123,9 +124,9 @@ def long_files():
                 floor,
                 "s",
             )
-        write_repeated(frame, csv, 3 * csv.stat().st_size / 1e6)
+        write_repeated(frame, csv, 1.1 * psutil.virtual_memory().total / 1e6)
         yield Timing(
-            "Its memory on a CSV three times as long",
+            f"Its memory on a CSV of {csv.stat().st_size / 1e9:.0f} GB, more than the machine has",
             predict(csv).peak_mb,
             "On that CSV",
             ended.peak_mb,
